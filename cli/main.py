@@ -1,0 +1,48 @@
+"""Parses the command line and runs one command.
+
+A command is a module of this package with `add_arguments(parser)` and `run(arguments)`, whose docstring is its help.
+It imports anything heavy inside `run`, so that `--help` is instant.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from dialogrank.errors import DialogrankError
+
+COMMANDS = ("analyze", "index", "stream", "replay", "similar", "trends", "report", "forget", "train", "evaluate")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dialogrank", description="Finds what conversations are about, which are unusual, and what speakers do."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if not find_spec(f"dialogrank.cli.{name}"):
+            continue
+        module = import_module(f"dialogrank.cli.{name}")
+        about = module.__doc__ or ""
+        command = commands.add_parser(name, help=about.partition("\n")[0], description=about, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run, parser=command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments, unknown = build_parser().parse_known_args(argv)
+    if "beam_flags" in arguments:
+        arguments.beam_flags = unknown
+    elif unknown:
+        arguments.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    try:
+        arguments.run(arguments)
+    except (DialogrankError, OSError) as error:
+        print(f"dialogrank: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("dialogrank: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""The index, analyze and stream graphs, their sources, and the choice of runner."""

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# `pipelines`, `transforms` and `cli` are too common as import names, so they install inside `dialogrank`.
+LAYERS = ("transforms", "pipelines", "cli")
+
+setup(
+    name="dialogrank",
+    version="0.1.0",
+    description="Conversation analytics on Apache Beam: salient terms, unusual calls and dialog acts",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages("src")
+    + [f"dialogrank.{name}" for name in find_packages(include=[f"{layer}*" for layer in LAYERS])],
+    package_dir={"dialogrank": "src/dialogrank"} | {f"dialogrank.{layer}": layer for layer in LAYERS},
+    package_data={"": ["py.typed", "data/*", "assets/*"]},
+    entry_points={"console_scripts": ["dialogrank = dialogrank.cli.main:main"]},
+    install_requires=[
+        # Local streaming rests on Beam's test-stream service, which makes no promise across versions.
+        "apache-beam>=2.79,<2.80",
+        "numba>=0.61",
+        "numpy>=2",
+        "pyarrow>=21",
+        "python-crfsuite>=0.9.11",
+        "rich>=13",
+    ],
+    extras_require={
+        "dev": ["hypothesis", "mypy", "pytest", "ruff"],
+    },
+)

@@ -1,0 +1,1 @@
+"""Conversation analytics: salient terms, unusual conversations and dialog acts."""

@@ -1,0 +1,118 @@
+"""Chunks: the next words of many conversations, in their final order. The sequencer makes them; stages read them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.records import TIMESTAMP
+
+
+class Timing(IntEnum):
+    """Where a word's times come from."""
+
+    WORD = 0  # The transcript timed this word.
+    SEGMENT = 1  # It timed the turn or caption, whose words share that time evenly.
+    ESTIMATED = 2  # It gave no end, or no times: a steady speaking pace is assumed.
+
+
+WORD = pa.struct(
+    {
+        "word": pa.string(),  # As written. Punctuation that stood alone after it is kept with it: "quoi ?".
+        "speaker": pa.string(),
+        "role": pa.string(),
+        "channel": pa.int32(),  # The speaker's number in this part, from 0, in order of first word.
+        "word_index": pa.int32(),  # Counts the speaker's words in this part from 0.
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "clock": pa.float64(),  # The latest `start` so far. A turn's words stay together, so `start` can fall back.
+        "timing": pa.int8(),
+        "opens_turn": pa.bool_(),  # The first word of a turn or caption record. False throughout a word table.
+        "last_phone_duration": pa.float32(),
+    }
+)
+WORDS = pa.list_(WORD)
+
+KEY = pa.schema({"conversation_id": pa.string(), "part": pa.int32()})
+
+# What is known of a whole part. To be read only in the chunk that closes it.
+FACTS = pa.schema(
+    {
+        "word_count": pa.int64(),
+        "speaker_count": pa.int32(),
+        "started_at": TIMESTAMP,
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "timed": pa.bool_(),
+        "metadata": pa.map_(pa.string(), pa.string()),
+    }
+)
+
+PARTS = pa.schema([*KEY, ("closed", pa.bool_()), *FACTS, ("words", WORDS)])
+
+
+def keyed_schema(**columns: pa.DataType) -> pa.Schema:
+    """An output table's schema: `conversation_id`, `part`, then `columns`."""
+    return pa.schema([*KEY, *columns.items()])
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One row of `PARTS` for each conversation part that has news.
+
+    A row may hold no words, as when a part only closes. Every part has at least one word by the time it closes.
+    """
+
+    parts: pa.RecordBatch
+
+    def __len__(self) -> int:
+        return self.parts.num_rows
+
+    @cached_property
+    def closed(self) -> np.ndarray:
+        return self.parts["closed"].to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Part `i` has words `offsets[i]` to `offsets[i + 1]`."""
+        return ragged.offsets_of(self.parts["words"])
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The row of each word's part."""
+        return ragged.owners(self.offsets)
+
+    @cached_property
+    def words(self) -> pa.StructArray:
+        return self.parts["words"].flatten()
+
+    @cached_property
+    def spellings(self) -> pa.DictionaryArray:
+        """The words, dictionary-encoded, so that work on text is done once for each distinct spelling."""
+        return self.words.field("word").dictionary_encode()
+
+    def column(self, name: str) -> np.ndarray:
+        """A numeric field of `WORD`, always read-only so that a kernel compiles for it once. Null reads as NaN."""
+        values = self.words.field(name).to_numpy(zero_copy_only=False)
+        values.flags.writeable = False
+        return values
+
+    def with_words(self, words: pa.ListArray) -> "Chunk":
+        return Chunk(self.parts.set_column(PARTS.get_field_index("words"), "words", words))
+
+    def after(self, earlier: pa.ListArray) -> "Chunk":
+        """This chunk with words carried over from before, one list a part, put in front."""
+        return self.with_words(ragged.append(earlier, self.parts["words"])) if len(earlier.flatten()) else self
+
+    def texts(self, word_rows: np.ndarray, offsets: np.ndarray) -> pa.StringArray:
+        """The text of each group of words, the groups being `word_rows` cut at `offsets`."""
+        return pc.binary_join(ragged.as_lists(offsets, self.words.field("word").take(word_rows)), " ")
+
+    def table(self, schema: pa.Schema, part_rows: np.ndarray, **columns: pa.Array | np.ndarray) -> pa.Table:
+        """Rows of an output table, each keyed by the part in `part_rows`."""
+        keys = self.parts.select(KEY.names).take(part_rows)
+        return pa.table(dict(zip(KEY.names, keys.columns, strict=True)) | columns, schema=schema)

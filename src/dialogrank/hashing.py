@@ -1,0 +1,37 @@
+"""String hashes that are the same in every process and release, so they may be stored."""
+
+import numpy as np
+import pyarrow as pa
+
+from dialogrank.kernels import kernel
+
+
+def hash_strings(strings: pa.Array) -> np.ndarray:
+    """A well-mixed uint64 for each string. A null hashes as the empty string."""
+    if pa.types.is_dictionary(strings.type):
+        strings = strings.dictionary_decode()
+    if not len(strings):
+        return np.empty(0, np.uint64)
+    strings = strings.fill_null("").cast(pa.string())
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset)
+    return _hash_slices(_frozen(np.frombuffer(data or b"", np.uint8)), _frozen(bounds))
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """numba compiles once for writable arrays and once for read-only ones; Arrow hands out both."""
+    array.flags.writeable = False
+    return array
+
+
+@kernel
+def _hash_slices(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """FNV-1a, then a multiply and shifts so that the low bits are as good as the high ones."""
+    hashes = np.empty(len(bounds) - 1, np.uint64)
+    for row in range(len(hashes)):
+        state = np.uint64(0xCBF29CE484222325)
+        for at in range(bounds[row], bounds[row + 1]):
+            state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+        state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        hashes[row] = state ^ (state >> np.uint64(29))
+    return hashes

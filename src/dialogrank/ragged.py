@@ -1,0 +1,59 @@
+"""Many conversations in one flat array: row `i` owns `values[offsets[i]:offsets[i + 1]]`.
+
+Offsets are int64 numpy arrays that start at 0. In Arrow the same thing is a list array, where null reads as empty.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+
+def offsets_from(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def offsets_of(lists: pa.ListArray) -> np.ndarray:
+    """Offsets into `lists.flatten()`."""
+    return offsets_from(lists.value_lengths().fill_null(0).to_numpy())
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """The row that each value belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def offsets_for(rows: np.ndarray, row_count: int) -> np.ndarray:
+    """The inverse of `owners`."""
+    return offsets_from(np.bincount(rows, minlength=row_count))
+
+
+def ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """`arange(start, stop)` for each pair, end to end."""
+    offsets = offsets_from(stops - starts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+
+
+def as_lists(offsets: np.ndarray, values: pa.Array | np.ndarray) -> pa.ListArray:
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
+
+
+def slices(values: pa.Array, starts: np.ndarray, stops: np.ndarray) -> pa.ListArray:
+    """One list for each `values[start:stop]`."""
+    return as_lists(offsets_from(stops - starts), values.take(ranges(starts, stops)))
+
+
+def select(values: pa.Array, offsets: np.ndarray, keep: np.ndarray) -> pa.ListArray:
+    """Each row's values where `keep` is true."""
+    return as_lists(offsets_from(keep)[offsets], values.filter(keep))
+
+
+def append(first: pa.ListArray, second: pa.ListArray) -> pa.ListArray:
+    """Row by row, the values of `first` followed by those of `second`."""
+    head = first.flatten()
+    if not len(head):
+        return second
+    before, after = offsets_of(first), offsets_of(second)
+    starts = np.column_stack([before[:-1], after[:-1] + len(head)]).ravel()
+    stops = np.column_stack([before[1:], after[1:] + len(head)]).ravel()
+    return as_lists(before + after, pa.concat_arrays([head, second.flatten()]).take(ranges(starts, stops)))

@@ -1,0 +1,47 @@
+"""Stages turn chunks into rows, and give the same rows however the words were cut into chunks.
+
+A stage holds nothing itself. What it must remember of an open part is one Arrow row, handed back to it with that
+part's next chunk. An archive and a live stream therefore run the same code, and a checkpoint is a table.
+"""
+
+from typing import Protocol, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.chunk import KEY, Chunk
+from dialogrank.ipc import single_batch
+
+Rows = dict[str, pa.Table]  # Finished rows, by the name of their output table.
+Output = TypeVar("Output", covariant=True)
+
+
+class Stage(Protocol[Output]):
+    @property
+    def state_schema(self) -> pa.Schema:
+        """What is remembered of one open part."""
+
+    def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Output, pa.RecordBatch]:
+        """Takes a chunk and one state row for each of its parts (all null for a new one); returns the next rows.
+
+        The state returned for a closed part is dropped unread.
+        """
+
+
+def run_stage(stage: Stage[Output], chunk: Chunk, state: pa.Table | None = None) -> tuple[Output, pa.Table]:
+    """Advances `stage` by `chunk`. `state` is what the last call returned: a row for every part still open."""
+    if state is None:
+        state = pa.schema([("key", pa.string()), *stage.state_schema]).empty_table()
+    keys = pc.binary_join_element_wise(*(chunk.parts[name].cast(pa.string()) for name in KEY.names), "/")
+    carried, others = take_state(state, keys)
+    output, carried = stage.advance(chunk, carried)
+    still_open = carried.add_column(0, "key", keys).filter(np.logical_not(chunk.closed))
+    return output, pa.concat_tables([others, pa.table(still_open).cast(state.schema)])
+
+
+def take_state(state: pa.Table, keys: pa.Array) -> tuple[pa.RecordBatch, pa.Table]:
+    """Splits state, keyed by its first column, into a row for each of `keys` (null if absent) and all other rows."""
+    known = state.column(0)
+    wanted = state.remove_column(0).take(pc.index_in(keys, known.combine_chunks()))
+    return single_batch(wanted), state.filter(pc.invert(pc.is_in(known, keys)))

@@ -1,0 +1,1 @@
+"""Beam transforms over the core, for use in any pipeline."""
