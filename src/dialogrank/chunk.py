@@ -1,5 +1,6 @@
 """Chunks: the next words of many conversations, in their final order. The sequencer makes them; stages read them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -107,6 +108,23 @@ class Chunk:
     def after(self, earlier: pa.ListArray) -> "Chunk":
         """This chunk with words carried over from before, one list a part, put in front."""
         return self.with_words(ragged.append(earlier, self.parts["words"])) if len(earlier.flatten()) else self
+
+    def cut(self, starts: np.ndarray, stops: np.ndarray, rows: np.ndarray, is_last: np.ndarray) -> "Chunk":
+        """The parts in `rows`, each with only the words from its start to its stop. Only a last cut closes a part."""
+        parts = self.parts.select(PARTS.names[:-1]).take(rows)
+        parts = parts.set_column(PARTS.get_field_index("closed"), "closed", pa.array(self.closed[rows] & is_last))
+        return Chunk(parts.append_column("words", ragged.slices(self.words, starts, stops)))
+
+    def split(self, max_words: int) -> Iterator["Chunk"]:
+        """The same words as chunks of bounded size."""
+        if len(self.words) <= max_words:
+            yield self
+            return
+        starts, stops = self.offsets[:-1], self.offsets[1:]
+        for first in range(0, len(self.words) + 1, max_words):
+            last = first + max_words
+            rows = np.flatnonzero((starts < last) & (stops >= first))
+            yield self.cut(np.maximum(starts[rows], first), np.minimum(stops[rows], last), rows, stops[rows] < last)
 
     def texts(self, word_rows: np.ndarray, offsets: np.ndarray) -> pa.StringArray:
         """The text of each group of words, the groups being `word_rows` cut at `offsets`."""

@@ -35,3 +35,13 @@ def _hash_slices(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         hashes[row] = state ^ (state >> np.uint64(29))
     return hashes
+
+
+def mix_hashes(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """One hash of several uint64 columns, of which the first is already a hash."""
+    mixed = first
+    for column in others:
+        mixed = (mixed ^ column) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+        mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return mixed

@@ -2,16 +2,32 @@
 
 import pyarrow as pa
 
+Tables = dict[str, pa.Table]
 
-def to_bytes(table: pa.Table | pa.RecordBatch) -> bytes:
+
+def pack(tables: Tables) -> bytes:
+    """Named tables as one IPC stream after another."""
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write(table)
+    for name, table in tables.items():
+        with pa.ipc.new_stream(sink, table.schema.with_metadata({"name": name})) as writer:
+            writer.write(table.combine_chunks())
     return sink.getvalue().to_pybytes()
 
 
+def unpack(data: bytes) -> Tables:
+    source, tables = pa.BufferReader(data), {}
+    while source.tell() < len(data):
+        table = pa.ipc.open_stream(source).read_all()
+        tables[table.schema.metadata[b"name"].decode()] = table.replace_schema_metadata()
+    return tables
+
+
+def to_bytes(table: pa.Table | pa.RecordBatch) -> bytes:
+    return pack({"": pa.table(table)})
+
+
 def from_bytes(data: bytes) -> pa.Table:
-    return pa.ipc.open_stream(data).read_all()
+    return unpack(data)[""]
 
 
 def single_batch(table: pa.Table) -> pa.RecordBatch:

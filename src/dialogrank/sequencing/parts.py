@@ -1,0 +1,88 @@
+"""Extends each part by its released records: its words, and the running facts about it."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import Timing
+from dialogrank.ipc import single_batch
+from dialogrank.records import TIMESTAMP
+from dialogrank.sequencing.metadata import merge_metadata
+from dialogrank.sequencing.rejects import reject_records
+from dialogrank.sequencing.release import Release
+from dialogrank.sequencing.voices import VOICE, Voices
+from dialogrank.sequencing.words import Progress, place_words, split_words
+
+OPEN_PARTS = pa.schema(
+    {
+        "conversation_id": pa.string(),
+        "event": pa.float64(),  # When its latest record arrived.
+        "at": pa.float64(),  # Where its latest record sorted.
+        "clock": pa.float64(),
+        "origin": pa.float64(),
+        "voices": pa.list_(VOICE),
+        "word_count": pa.int64(),
+        "speaker_count": pa.int32(),
+        "started_at": TIMESTAMP,
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "timed": pa.bool_(),
+        "metadata": pa.string(),
+    }
+)
+
+
+def extend_parts(release: Release, before: pa.RecordBatch) -> tuple[pa.ListArray, pa.RecordBatch, pa.Table]:
+    """Returns each part's new words, its `OPEN_PARTS` row, and rejects. `before` is its last row, null if it is new."""
+
+    def running(name: str, initial: float) -> np.ndarray:
+        return before[name].fill_null(initial).to_numpy(zero_copy_only=False, writable=True)
+
+    records, part = single_batch(release.records), ragged.owners(release.offsets)
+    event, at = running("event", -np.inf), running("at", 0)
+    np.maximum.at(event, part, records["event"].to_numpy())
+    np.maximum.at(at, part, records["at"].to_numpy())
+    metadata = merge_metadata(before["metadata"], records["metadata"], part)
+    started_at = pc.coalesce(before["started_at"], _first_valid(records["started_at"], release.offsets))
+
+    words = split_words(records["text"])
+    has_words = np.diff(ragged.offsets_of(words)) > 0
+    if not has_words.all():
+        records, words, part = records.filter(has_words), words.filter(has_words), part[has_words]
+    voices, voice = Voices.meet(before["voices"], records["speaker"], part)
+    in_time = voices.admit(voice, records["at"].to_numpy(), records["seq"])
+    rejects = reject_records(
+        pa.table(records.filter(~in_time)),
+        "too late: this speaker's later words were already analyzed (see --lateness)",
+    )
+    if len(rejects):
+        records, words, part, voice = records.filter(in_time), words.filter(in_time), part[in_time], voice[in_time]
+
+    progress = Progress(running("clock", 0), running("end", 0), running("origin", np.nan), voices.words_said)
+    placed = place_words(records, words, part, voice, voice - voices.offsets[part], progress)
+    offsets = ragged.offsets_of(words)[ragged.offsets_for(part, len(before))]
+    estimated = ragged.offsets_from(placed.field("timing").to_numpy() == Timing.ESTIMATED)[offsets]
+    first_dated = pa.array(np.round(progress.origin * 1e6), from_pandas=True).cast(pa.int64()).cast(TIMESTAMP)
+    after = {
+        "conversation_id": release.conversation_ids,
+        "event": event,
+        "at": at,
+        "clock": progress.clock,
+        "origin": progress.origin,
+        "voices": voices.as_lists(),
+        "word_count": running("word_count", 0) + np.diff(offsets),
+        "speaker_count": voices.named_counts().astype(np.int32),
+        "started_at": pc.coalesce(started_at, first_dated),
+        "start": pc.coalesce(before["start"], _first_valid(placed.field("start"), offsets)),
+        "end": progress.end,
+        "timed": running("timed", True) & (np.diff(estimated) == 0),
+        "metadata": metadata,
+    }
+    return ragged.as_lists(offsets, placed), pa.record_batch(after, OPEN_PARTS), rejects
+
+
+def _first_valid(values: pa.Array, offsets: np.ndarray) -> pa.Array:
+    if values.null_count:
+        offsets = ragged.offsets_from(values.is_valid().to_numpy(zero_copy_only=False))[offsets]
+    return values.drop_null().take(pa.array(offsets[:-1], mask=np.diff(offsets) == 0))

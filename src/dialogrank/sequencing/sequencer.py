@@ -1,0 +1,139 @@
+"""The sequencer: takes records as they arrive and gives chunks."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import FACTS, PARTS, Chunk
+from dialogrank.hashing import hash_strings
+from dialogrank.ipc import Tables, single_batch
+from dialogrank.records import RECORDS, REJECTS, TIMESTAMP
+from dialogrank.sequencing.limit import MAX_WORDS
+from dialogrank.sequencing.metadata import metadata_maps
+from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
+from dialogrank.sequencing.privacy import mask_chunk, mask_rejects
+from dialogrank.sequencing.release import Release, release_records
+from dialogrank.sequencing.repeats import SEEN, drop_repeats
+from dialogrank.stage import take_state
+
+ARRIVALS = RECORDS.append(pa.field("event", pa.float64()))
+CLOSES = pa.schema({"conversation": pa.uint64(), "part": pa.int32()})
+JOINED = pa.schema({"conversation_id": pa.string(), "metadata": pa.string(), "started_at": TIMESTAMP})
+
+REMEMBERED_CLOSES = 1_000_000  # So that a conversation that speaks again gets its next part number.
+REMEMBERED_IDENTITIES = 2_000  # Closed parts whose redelivered records are still recognised.
+
+
+@dataclass(frozen=True)
+class Step:
+    chunk: Chunk
+    rejects: pa.Table
+    state: Tables
+
+
+@dataclass(frozen=True)
+class Sequencer:
+    """Holds no state of its own: `advance` takes the state of a set of conversations and returns the next."""
+
+    mask: bool = True
+    idle: float = inf  # Seconds of event time with no record, after which a conversation closes.
+    joined: pa.Table = field(default_factory=JOINED.empty_table)  # Metadata from outside the transcripts.
+
+    def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
+        """Whole conversations, all closed, and the rejects."""
+        step = self._advance(_initial_state(), arrivals(records, inf), inf, by_place=False)
+        return step.chunk, step.rejects
+
+    def advance(self, state: Tables | None, arrived: pa.Table, watermark: float) -> Step:
+        """Takes `ARRIVALS` and releases what the watermark has passed. An infinite one closes everything."""
+        return self._advance(state or _initial_state(), arrived, watermark, by_place=True)
+
+    def next_close(self, state: Tables) -> float:
+        """The watermark at which the conversation that has been silent longest will close."""
+        return state["open"]["event"].to_numpy().min(initial=inf) + self.idle
+
+    def clean_rejects(self, rejects: pa.Table) -> pa.Table:
+        return mask_rejects(rejects) if self.mask and len(rejects) else rejects
+
+    def _advance(self, state: Tables, arrived: pa.Table, watermark: float, by_place: bool) -> Step:
+        seen, conflicts = state["seen"], REJECTS.empty_table()
+        # An archive reads each place once, so there only `seq` can reveal a repeat.
+        if by_place or arrived["seq"].null_count < len(arrived):
+            arrived = arrived.sort_by([("event", "ascending"), ("source", "ascending"), ("position", "ascending")])
+            arrived, conflicts, seen = drop_repeats(arrived, seen)
+        release = release_records(pa.concat_tables([state["held"], arrived]), state["open"], watermark, self.idle)
+
+        before, others = take_state(state["open"], release.conversation_ids)
+        before = before.take(pa.array(np.arange(len(before)), mask=~release.is_first))
+        words, after, late = extend_parts(release, before)
+        word_count = after["word_count"].to_numpy()
+        closed = release.closed | ((word_count >= MAX_WORDS) & by_place)
+        part, closes = _number_parts(release, closed & (word_count > 0), state["closes"])
+        chunk = self._chunk(after, part, closed, words)
+
+        new_state = {
+            "held": release.held,
+            "open": pa.concat_tables([others, pa.table(after.filter(~closed))]),
+            "closes": closes.slice(max(len(closes) - REMEMBERED_CLOSES, 0)),
+        }
+        new_state["seen"] = _forget_old(seen, closes, len(state["closes"]), new_state)
+        if self.mask:
+            chunk, new_state["masking"] = mask_chunk(chunk, state.get("masking"))
+        return Step(chunk, self.clean_rejects(pa.concat_tables([conflicts, late])), new_state)
+
+    def _chunk(self, parts: pa.RecordBatch, part: np.ndarray, closed: np.ndarray, words: pa.ListArray) -> Chunk:
+        columns = {name: parts[name] for name in ("conversation_id", *FACTS.names)}
+        closing = pc.if_else(closed, parts["conversation_id"], None)
+        joined = self.joined.filter(pc.is_in(self.joined["conversation_id"], closing))
+        joined = single_batch(joined.take(pc.index_in(closing, joined["conversation_id"].combine_chunks())))
+        columns |= {
+            "part": part,
+            "closed": closed,
+            "started_at": pc.coalesce(joined["started_at"], parts["started_at"]),
+            "metadata": metadata_maps(pc.if_else(closed, parts["metadata"], None), joined["metadata"]),
+            "words": words,
+        }
+        batch = pa.record_batch(columns, PARTS)
+        has_words = parts["word_count"].to_numpy() > 0
+        return Chunk(batch if has_words.all() else batch.filter(has_words))
+
+
+def sequence(records: pa.Table, mask: bool = False) -> Chunk:
+    """Whole conversations as one chunk, for callers that expect no rejects."""
+    return Sequencer(mask).finish(records)[0]
+
+
+def arrivals(records: pa.Table, event: float) -> pa.Table:
+    """Records stamped with the event time at which they reached the sequencer."""
+    return records.append_column("event", pa.array(np.full(len(records), event)))
+
+
+def _initial_state() -> Tables:
+    schemas = {"held": ARRIVALS, "open": OPEN_PARTS, "closes": CLOSES, "seen": SEEN}
+    return {name: schema.empty_table() for name, schema in schemas.items()}
+
+
+def _number_parts(release: Release, finished: np.ndarray, closes: pa.Table) -> tuple[np.ndarray, pa.Table]:
+    """Each part's number, which is one more than its conversation's last, and `closes` with the `finished` added."""
+    conversation = hash_strings(release.conversation_ids)
+    latest_first = closes.filter(pc.is_in(closes["conversation"], pa.array(conversation))).sort_by(
+        [("part", "descending")]
+    )
+    last = latest_first["part"].take(pc.index_in(conversation, latest_first["conversation"].combine_chunks()))
+    finished_before = ragged.offsets_from(finished)[:-1]
+    finished_before -= np.maximum.accumulate(finished_before * release.is_first)
+    part = (last.fill_null(-1).to_numpy() + 1 + finished_before).astype(np.int32)
+    return part, pa.concat_tables([closes, pa.table([conversation[finished], part[finished]], schema=CLOSES)])
+
+
+def _forget_old(seen: pa.Table, closes: pa.Table, closes_before: int, state: Tables) -> pa.Table:
+    """Drops the identities of conversations that are neither under way nor among the latest to close."""
+    if len(closes) == closes_before or not len(seen):
+        return seen
+    under_way = [hash_strings(state[name]["conversation_id"].combine_chunks()) for name in ("open", "held")]
+    recent = closes["conversation"].slice(max(len(closes) - REMEMBERED_IDENTITIES, 0)).to_numpy()
+    return seen.filter(pc.is_in(seen["conversation"], pa.array(np.concatenate([*under_way, recent]))))
