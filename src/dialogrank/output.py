@@ -1,0 +1,61 @@
+"""Reads an output folder."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from pyarrow.fs import LocalFileSystem
+
+from dialogrank.errors import DialogrankError
+from dialogrank.places import Place, as_place
+from dialogrank.versions import OUTPUT_FORMAT, check_format
+
+if TYPE_CHECKING:
+    from dialogrank.salience.index import Index
+
+
+class Output:
+    """The tables that `analyze` or `stream` wrote to a folder."""
+
+    def __init__(self, folder: str | os.PathLike[str] | Place) -> None:
+        self.folder = as_place(folder)
+        self.run: dict[str, Any] = read_run(self.folder)
+        """The content of `run.json`: versions, settings and counts."""
+
+    def files(self, name: str) -> list[Place]:
+        table = self.folder / name
+        return [table / file for file in table.files() if file.endswith(".parquet")]
+
+    def dataset(self, name: str) -> ds.Dataset:
+        """The files that a table has now."""
+        parquet = ds.ParquetFileFormat()
+        sources = [file.arrow_source() for file in self.files(name)]
+        if not sources:
+            raise DialogrankError(f"{self.folder} has no table {name!r}")
+        fragments = [parquet.make_fragment(s, LocalFileSystem() if isinstance(s, str) else None) for s in sources]
+        return ds.FileSystemDataset(fragments, fragments[0].physical_schema.remove_metadata(), parquet)
+
+    def table(self, name: str, columns: list[str] | None = None, filter: pc.Expression | None = None) -> pa.Table:
+        return self.dataset(name).to_table(columns=columns, filter=filter)
+
+    def index(self) -> "Index":
+        """The index that the conversations were ranked against."""
+        return self._index
+
+    @cached_property
+    def _index(self) -> "Index":
+        from dialogrank.index_store import read_version
+
+        return read_version(self.folder / self.run["index"])
+
+
+def read_run(folder: Place) -> dict[str, Any]:
+    record = folder / "run.json"
+    if not record.exists():
+        raise DialogrankError(f"{folder} is not the output of a finished `dialogrank analyze` or of a `stream`")
+    run = record.read_json()
+    check_format(run.get("format") if isinstance(run, dict) else None, OUTPUT_FORMAT, record)
+    return run

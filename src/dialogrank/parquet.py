@@ -1,0 +1,23 @@
+"""How rows become Parquet."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dialogrank.versions import OUTPUT_FORMAT
+
+_PROSE = {"text", "quote", "raw"}
+
+
+def to_parquet(table: pa.Table) -> pa.Buffer:
+    # Dictionaries and statistics cost time, and gain nothing on prose or on floats.
+    repetitive = [
+        column.name for column in table.schema if column.name not in _PROSE and not pa.types.is_floating(column.type)
+    ]
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table.replace_schema_metadata({"dialogrank.format": str(OUTPUT_FORMAT)}),
+        sink,
+        use_dictionary=repetitive,
+        write_statistics=["conversation_id", "started_at"],
+    )
+    return sink.getvalue()

@@ -1,0 +1,117 @@
+"""A file or folder. The core knows local ones; `dialogrank.transforms.places` adds those of Beam's file systems."""
+
+import json
+import os
+import shutil
+from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dialogrank.errors import DialogrankError
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+
+    def __str__(self) -> str:
+        return self.path
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=f"{self.path.rstrip('/')}/{name}")
+
+    def exists(self) -> bool:
+        return os.path.exists(self.path)
+
+    def files(self) -> list[str]:
+        """Every file below this folder, by its relative path with forward slashes."""
+        return sorted(
+            Path(folder, name).relative_to(self.path).as_posix() for folder, _, names in os.walk(self.path) for name in names
+        )
+
+    def open(self) -> BinaryIO:
+        return open(self.path, "rb")
+
+    def arrow_source(self) -> str | BinaryIO:
+        """What Arrow reads fastest."""
+        return os.path.abspath(self.path)
+
+    def write(self, data: bytes | pa.Buffer) -> None:
+        """Readers see the old content or the new, never a part, and the new survives a power cut."""
+        target = Path(self.path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid4().hex}.tmp")
+        try:
+            with open(draft, "wb") as file:
+                file.write(data)
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise OSError(error.errno, error.strerror, self.path) from error
+        _sync_folder(target.parent)
+
+    def move_to(self, target: "Place") -> None:
+        Path(target.path).parent.mkdir(parents=True, exist_ok=True)
+        os.replace(self.path, target.path)
+        _sync_folder(Path(target.path).parent)
+
+    def remove(self) -> None:
+        """Removes a file or a whole folder, if it is there."""
+        if os.path.isdir(self.path):
+            shutil.rmtree(self.path)
+        else:
+            Path(self.path).unlink(missing_ok=True)
+
+    def lock(self, purpose: str) -> AbstractContextManager[None]:
+        """Keeps other processes out while held. The operating system frees it if this process dies."""
+        return _locked(self.path, purpose)
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    def read_json(self) -> Any:
+        try:
+            return json.loads(self.read())
+        except ValueError as error:
+            raise DialogrankError(f"{self} is damaged: {error}") from error
+
+    def write_json(self, value: Any) -> None:
+        self.write(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+
+    def read_table(self, **options: Any) -> pa.Table:
+        with pq.ParquetFile(self.arrow_source()) as file:
+            return file.read(**options)
+
+
+def as_place(where: "str | os.PathLike[str] | Place") -> Place:
+    return where if isinstance(where, Place) else Place(os.fspath(where))
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _locked(path: str, purpose: str) -> Iterator[None]:
+    from fasteners import InterProcessLock
+
+    lock = InterProcessLock(path)
+    if not lock.acquire(blocking=False):
+        raise DialogrankError(f"another dialogrank process is {purpose}")
+    try:
+        yield
+    finally:
+        lock.release()

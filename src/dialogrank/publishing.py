@@ -1,0 +1,81 @@
+"""Changes a folder all at once: files are staged out of sight, then moved in by a plan that survives a crash."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from dialogrank.errors import DialogrankError
+from dialogrank.places import Place
+
+WORK = ".dialogrank"  # The hidden folder for the lock, staged files and whatever else is not for users to read.
+_DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def unique_name() -> str:
+    """Sorts by time of making."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:6]}"
+
+
+@contextmanager
+def claim(folder: Place, is_own: Callable[[str], object]) -> Iterator[None]:
+    """Holds a folder for writing, once an interrupted commit is finished. Refuses one with other people's files."""
+    for name in folder.files():
+        if not (name.startswith(f"{WORK}/") or is_own(name) or name.endswith((*_DESKTOP_LITTER, ".tmp"))):
+            raise DialogrankError(f"{folder} holds {name}, which this command did not write: choose an empty folder")
+    with (folder / WORK / "lock").lock(f"writing to {folder}"):
+        staging = folder / WORK / "staging"
+        for plan in sorted(name for name in staging.files() if name.endswith("/plan.json")):
+            Change(folder, plan.partition("/")[0]).apply()
+        staging.remove()
+        yield
+
+
+@dataclass(frozen=True)
+class Change:
+    """Files to add to `folder`. Until `commit`, readers of the folder see none of them."""
+
+    folder: Place
+    name: str
+
+    @classmethod
+    @contextmanager
+    def begin(cls, folder: Place) -> Iterator["Change"]:
+        """A change that leaves nothing behind if it fails before its commit."""
+        change = cls(folder, unique_name())
+        try:
+            yield change
+        finally:
+            if not change._plan.exists():
+                change._root.remove()
+
+    @property
+    def staged(self) -> Place:
+        """Where to write the files, laid out as they will be in the folder."""
+        return self._root / "files"
+
+    def commit(self, add: Sequence[str], remove: Sequence[str] = ()) -> None:
+        """Removes, then adds, each in the order given. Staged files that are not named are dropped."""
+        self._plan.write_json({"remove": list(remove), "add": list(add)})
+        self.apply()
+
+    def apply(self) -> None:
+        plan, waiting = self._plan.read_json(), set(self.staged.files())
+        moved = set(plan["add"]) - waiting
+        for name in plan["remove"]:
+            if name not in moved:
+                (self.folder / name).remove()
+        for name in plan["add"]:
+            if name in waiting:
+                (self.staged / name).move_to(self.folder / name)
+        self._plan.remove()
+        self._root.remove()
+
+    @property
+    def _root(self) -> Place:
+        return self.folder / WORK / "staging" / self.name
+
+    @property
+    def _plan(self) -> Place:
+        return self._root / "plan.json"
