@@ -1,0 +1,1 @@
+"""Fits and scores dialog-act models. Analysis never imports this package."""
