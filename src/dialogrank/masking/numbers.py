@@ -1,0 +1,276 @@
+"""Finds private numbers. A run is one speaker's digits with little between them; it is judged when it ends."""
+
+import numpy as np
+
+from dialogrank.kernels import kernel
+from dialogrank.masking.lexicon import KEPT_DIGITS, InNumber
+
+# What becomes of a word. `PENDING + slot` waits on the run in that slot.
+KEEP, DIGITS, ADDRESS, PENDING = 0, 1, 2, 3
+
+# The fewest digits of a private number: announced, hinted at, bare, and in groups joined by words such as "and".
+ANNOUNCED, HINTED, BARE, LINKED = 3, 5, 7, 9
+LONGEST_AMOUNT = 12
+GROUP = 3  # With this many digits a run waits longer for more.
+SHORT_WAIT_WORDS, SHORT_WAIT_SECONDS = 6, 8.0
+LONG_WAIT_WORDS, LONG_WAIT_SECONDS = 16, 30.0
+MAX_HELD_WORDS, MAX_HELD_SECONDS = 100, 90.0
+CUE_WORDS = 8  # How far a cue reaches, not counting links.
+ECHO_WORDS = 40  # How long a masked number is remembered, to catch a part of it being read back.
+
+# Places count the words of the part. All zeros is a part that has not begun.
+RUN = np.dtype(
+    [(name, "<i8") for name in ("open", "private", "channel", "first", "last", "digits", "value")]
+    + [
+        ("room", "<i8"),  # Trailing zeros that the next word may fill, as "two" does after "forty".
+        ("filled", "<i8"),  # What the last word put there.
+        ("repeat", "<i8"),
+        ("cue", "<i8"),  # The fewest digits that make it private, or 0 if nothing announced it.
+        ("public", "<i8"),  # Up to this many digits it is harmless.
+        ("linked", "<i8"),
+        ("iban", "<i8"),
+        ("first_clock", "<f8"),
+        ("last_clock", "<f8"),
+    ]
+)
+NUMBER_MEMORY = np.dtype(
+    [(name, "<i8") for name in ("owner_reach", "label_reach", "cue_reach", "cue", "public")]
+    + [(name, "<i8") for name in ("echo_until", "echo_digits", "echo_value")]
+)
+SLOTS = 2  # Runs followed at once: a reader's and a listener's.
+
+
+@kernel
+def mark_numbers(
+    entries: np.ndarray,
+    spelling: np.ndarray,
+    channel: np.ndarray,
+    clock: np.ndarray,
+    spans: np.ndarray,
+    memories: np.ndarray,
+    runs: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """Reads each part's new words, updating `marks`, its memory, its runs and its span's `decided`."""
+    for part in range(len(spans)):
+        span, memory = spans[part], memories[part]
+        pair = runs[part]
+        for word in range(span.new, span.stop + span.closed):
+            place = word - span.origin
+            entry = entries[spelling[word] if word < span.stop else -1]
+            kind = entry.in_number
+            if pair[0].open or pair[1].open or kind >= InNumber.REPEAT:
+                is_over = word == span.stop
+                speaker, now = (-1, np.inf) if is_over else (channel[word], clock[word])
+
+                slot = -1
+                for other in range(SLOTS):
+                    run = pair[other]
+                    if run.open:
+                        is_own = run.channel == speaker
+                        if _is_overdue(run, place, now) and not is_over and _is_private(run):
+                            run.private = 1
+                            _settle(marks, span.origin + run.first, word, PENDING + other, DIGITS)
+                        if _has_lapsed(run, place, now) or (is_own and not _continues(run, kind, place)):
+                            _close(pair, other, memory, marks, span.origin, place, is_own and kind == InNumber.UNIT)
+                        elif is_own:
+                            slot = other
+                if is_over:
+                    break
+
+                if slot < 0 and kind >= InNumber.REPEAT:
+                    slot = 1 if pair[0].open and (not pair[1].open or pair[1].digits < pair[0].digits) else 0
+                    if pair[slot].open:
+                        _close(pair, slot, memory, marks, span.origin, place, False)
+                    _open(pair[slot], memory, speaker, place, now)
+                if slot >= 0:
+                    run, reply = pair[slot], pair[1 - slot]
+                    is_answered = kind >= InNumber.REPEAT and reply.open and reply.first > run.last
+                    if is_answered and _repeats(reply, run.digits, run.value):
+                        _close(pair, 1 - slot, memory, marks, span.origin, place, False)
+                    if _extend(run, entry):
+                        run.last, run.last_clock = place, now
+                        marks[word] = DIGITS if run.private else PENDING + slot
+                        if not run.private and _is_certain(run, kind):
+                            run.private = 1
+                            _settle(marks, span.origin + run.first, word + 1, PENDING + slot, DIGITS)
+                        if kind == InNumber.COMPLETE:
+                            _close(pair, slot, memory, marks, span.origin, place, False)
+            if word < span.stop:
+                if kind == InNumber.CODE and memory.cue == ANNOUNCED:
+                    marks[word] = DIGITS
+                if kind != InNumber.OTHER or memory.owner_reach or memory.label_reach or memory.public:
+                    _note_cues(memory, entry)
+
+        if span.stop - span.origin > memory.echo_until:
+            memory.echo_digits = memory.echo_value = 0
+        for slot in range(SLOTS):
+            if pair[slot].open and not pair[slot].private:
+                span.decided = min(span.decided, span.origin + pair[slot].first)
+
+
+@kernel
+def _note_cues(memory: np.record, entry: np.record) -> None:
+    """Keeps track of what the last few words say about a number that comes next."""
+    kind = entry.in_number
+    if kind == InNumber.FILLER or kind == InNumber.LINK or (kind == InNumber.SPOKEN and entry.value == 0):
+        return
+    is_owner = kind == InNumber.OWNER or kind == InNumber.SECRET
+    is_label = kind == InNumber.LABEL or kind == InNumber.SECRET
+    memory.owner_reach = CUE_WORDS if is_owner else max(memory.owner_reach - 1, 0)
+    memory.label_reach = CUE_WORDS if is_label else max(memory.label_reach - 1, 0)
+    memory.cue_reach = max(memory.cue_reach - 1, 0)
+    if kind != InNumber.LABEL:  # "Part number" is still about a part.
+        memory.public = entry.value if kind == InNumber.PUBLIC else 0
+    if (is_owner or is_label) and min(memory.owner_reach, memory.label_reach) > CUE_WORDS // 2 and not memory.public:
+        memory.cue, memory.cue_reach = ANNOUNCED, CUE_WORDS
+    elif is_owner or memory.cue_reach:
+        memory.cue = HINTED
+    else:
+        memory.cue = BARE if is_label else 0
+
+
+@kernel
+def _open(run: np.record, memory: np.record, channel: int, place: int, clock: float) -> None:
+    run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
+    run.first = run.last = place
+    run.first_clock = run.last_clock = clock
+    run.private = run.digits = run.value = run.room = run.filled = run.repeat = run.linked = run.iban = 0
+
+
+@kernel
+def _is_overdue(run: np.record, place: int, clock: float) -> bool:
+    return not run.private and (place - run.first > MAX_HELD_WORDS or clock - run.first_clock > MAX_HELD_SECONDS)
+
+
+@kernel
+def _has_lapsed(run: np.record, place: int, clock: float) -> bool:
+    if _is_overdue(run, place, clock):
+        return True
+    if run.digits < GROUP:
+        return place - run.last > SHORT_WAIT_WORDS or clock - run.last_clock > SHORT_WAIT_SECONDS
+    return place - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
+
+
+@kernel
+def _continues(run: np.record, kind: int, place: int) -> bool:
+    """Whether the speaker's next word leaves the run open."""
+    if kind == InNumber.LINK:
+        return run.digits >= 2
+    if kind == InNumber.BLOCK:
+        return run.iban > 0 and place == run.last + 1
+    if kind == InNumber.COMPLETE or kind == InNumber.IBAN_HEAD:  # Only a country or area code belongs in front.
+        return kind == InNumber.COMPLETE and not run.linked and run.value > 0 and run.digits <= GROUP
+    return kind == InNumber.FILLER or kind >= InNumber.REPEAT
+
+
+@kernel
+def _extend(run: np.record, entry: np.record) -> bool:
+    """Adds a word to the run. True if it is part of the number."""
+    kind, digits, value = entry.in_number, entry.digits, entry.value
+    if kind == InNumber.LINK:
+        run.repeat = -1
+    elif kind == InNumber.REPEAT:
+        run.repeat = value
+    if kind == InNumber.FILLER or kind == InNumber.LINK or kind == InNumber.REPEAT:
+        return False
+    if run.repeat < 0:
+        run.linked = 1
+    filled = 0
+    if kind == InNumber.IBAN_HEAD:
+        run.iban = 1
+    elif kind == InNumber.SCALE and digits == 2 and run.filled:  # "Two thousand six hundred".
+        run.value += 99 * run.filled
+    elif kind == InNumber.SPOKEN and value and (digits == run.room or run.room == 3) and run.repeat <= 0:
+        run.value += value
+        filled = value if run.room == 3 else 0
+    else:
+        if kind == InNumber.SCALE and not run.digits:  # "A hundred".
+            run.digits = run.value = 1
+        shift = _power(digits)
+        for _ in range(max(run.repeat, 1)):
+            run.value = run.value % (_power(KEPT_DIGITS) // shift) * shift + value
+            run.digits += digits
+    is_tens = kind == InNumber.SPOKEN and value >= 20 and value % 10 == 0
+    run.room = digits if kind == InNumber.SCALE else int(is_tens)
+    run.filled, run.repeat = filled, 0
+    return True
+
+
+@kernel
+def _close(
+    pair: np.ndarray, slot: int, memory: np.record, marks: np.ndarray, origin: int, place: int, is_amount: bool
+) -> None:
+    run, other = pair[slot], pair[1 - slot]
+    first, verdict = run.first, KEEP
+    if run.private or (not is_amount and _is_private(run)):
+        verdict = DIGITS
+        if run.digits >= HINTED:
+            memory.echo_until, memory.echo_digits, memory.echo_value = place + ECHO_WORDS, run.digits, run.value
+    elif not is_amount:
+        if place <= memory.echo_until and _repeats(run, memory.echo_digits, memory.echo_value):
+            verdict = DIGITS
+        elif other.open and _repeats(run, other.digits, other.value):  # A read-back shares the fate of what was read.
+            verdict = DIGITS if other.private else PENDING + 1 - slot
+            other.first = min(other.first, first)
+    if not run.private:
+        _settle(marks, origin + first, origin + place, PENDING + slot, verdict)
+    run.open = run.value = 0
+
+
+@kernel
+def _settle(marks: np.ndarray, start: int, stop: int, pending: int, verdict: int) -> None:
+    for word in range(start, stop):
+        if marks[word] == pending:
+            marks[word] = verdict
+
+
+@kernel
+def _is_certain(run: np.record, kind: int) -> bool:
+    """Whether the run is private however it goes on."""
+    if kind == InNumber.COMPLETE or run.digits > 16:
+        return True
+    return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _power(run.digits % 4))
+
+
+@kernel
+def _is_private(run: np.record) -> bool:
+    digits, value = run.digits, run.value
+    if digits <= run.public or digits < (run.cue if run.cue else LINKED if run.linked else BARE):
+        return False
+    if run.cue == ANNOUNCED or run.cue == BARE:
+        return True
+    zeros = 0
+    for position in range(digits):
+        zeros += value // _power(position) % 10 == 0
+    is_round = value % 100 == 0 and value >= _power(digits - 1) and (digits < BARE or zeros * 9 >= digits * 5)
+    is_times = digits <= 8 and _is_time(value // 10_000) and _is_time(value % 10_000)
+    return not (is_round or is_times or _are_years(value))
+
+
+@kernel
+def _are_years(value: int) -> bool:
+    while 1900 <= value % 10_000 < 2100:
+        if value < 10_000:
+            return True
+        value //= 10_000
+    return False
+
+
+@kernel
+def _is_time(value: int) -> bool:
+    return 100 <= value < 1300 and value % 100 < 60 and value % 100 % 15 == 0
+
+
+@kernel
+def _repeats(run: np.record, digits: int, value: int) -> bool:
+    """Whether the run is the last two digits of a number, or any three or more of them."""
+    for skipped in range(min(digits, KEPT_DIGITS) - run.digits + 1):
+        if run.digits >= (GROUP if skipped else 2) and value // _power(skipped) % _power(run.digits) == run.value:
+            return True
+    return False
+
+
+@kernel
+def _power(digits: int) -> int:
+    return 10 ** min(digits, KEPT_DIGITS)

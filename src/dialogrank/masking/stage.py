@@ -1,0 +1,102 @@
+"""Masks a stream of words, holding back those that the next few could turn into a number or an address."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import WORD, WORDS, Chunk
+from dialogrank.masking import lexicon
+from dialogrank.masking.addresses import ADDRESS_MEMORY, mark_addresses
+from dialogrank.masking.numbers import ADDRESS, DIGITS, NUMBER_MEMORY, RUN, SLOTS, mark_numbers
+
+# A part's words in the flat arrays: where its first word ever would be, its new words, and the end of the decided ones.
+SPAN = np.dtype([(name, "<i8") for name in ("origin", "new", "stop", "decided", "closed")])
+MEMORY = np.dtype([("seen", "<i8"), ("numbers", NUMBER_MEMORY), ("runs", RUN, SLOTS), ("address", ADDRESS_MEMORY)])
+
+
+class MaskStage:
+    """Gives back the same parts with private words replaced. Undecided words come out with a later chunk."""
+
+    state_schema = pa.schema({"held": WORDS, "marks": pa.list_(pa.int8()), "memory": pa.binary(MEMORY.itemsize)})
+
+    def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Chunk, pa.RecordBatch]:
+        chunk = chunk.after(carried["held"])
+        starts, stops = chunk.offsets[:-1], chunk.offsets[1:]
+        new = starts + np.diff(ragged.offsets_of(carried["held"]))
+        marks = np.zeros(len(chunk.words), np.int8)
+        marks[ragged.ranges(starts, new)] = carried["marks"].flatten().to_numpy()
+        memory = _unpack(carried["memory"])
+
+        decided = mark(
+            chunk.spellings, chunk.column("channel"), chunk.column("clock"), new, stops, chunk.closed, memory, marks
+        )
+
+        waiting = ragged.ranges(decided, stops)
+        waiting_offsets = ragged.offsets_from(stops - decided)
+        state = [
+            ragged.as_lists(waiting_offsets, chunk.words.take(waiting)),
+            ragged.as_lists(waiting_offsets, marks[waiting]),
+            pa.Array.from_buffers(pa.binary(MEMORY.itemsize), len(memory), [None, pa.py_buffer(memory.tobytes())]),
+        ]
+        if marks.any() or len(waiting):
+            fields = chunk.words.flatten()
+            fields[WORD.get_field_index("word")] = hide(chunk.words.field("word"), marks)
+            words = pa.StructArray.from_arrays(fields, fields=list(WORD))
+            lists = ragged.slices(words, starts, decided) if len(waiting) else ragged.as_lists(chunk.offsets, words)
+            chunk = chunk.with_words(lists)
+        return chunk, pa.record_batch(state, schema=self.state_schema)
+
+
+def mark(
+    spellings: pa.DictionaryArray,
+    channel: np.ndarray,
+    clock: np.ndarray,
+    new: np.ndarray,
+    stops: np.ndarray,
+    closed: np.ndarray,
+    memory: np.ndarray,
+    marks: np.ndarray,
+) -> np.ndarray:
+    """Marks the words from `new` to `stops` of each part, and returns where its undecided words begin."""
+    spans = np.rec.fromarrays([new - memory["seen"], new, stops, stops, closed], dtype=SPAN).view(SPAN, np.ndarray)
+    words = (lexicon.look_up(spellings.dictionary), spellings.indices.to_numpy(), channel, clock, spans)
+    numbers, runs, address = (memory[name].copy() for name in ("numbers", "runs", "address"))
+    mark_numbers(*words, numbers, runs, marks)
+    mark_addresses(*words, address, marks)
+    memory["seen"] += stops - new
+    memory["numbers"], memory["runs"], memory["address"] = numbers, runs, address
+    return spans["decided"]
+
+
+def hide(words: pa.StringArray, marks: np.ndarray) -> pa.StringArray:
+    """The words with the marked ones replaced. Punctuation around a word stays."""
+    is_hidden = (marks == DIGITS) | (marks == ADDRESS)
+    rows = np.flatnonzero(is_hidden)
+    if not len(rows):
+        return words
+    hidden = [
+        _hide_address(word) if mark == ADDRESS else _hide_digits(word)
+        for word, mark in zip(words.take(rows).to_pylist(), marks[rows].tolist(), strict=True)
+    ]
+    return pc.replace_with_mask(words, is_hidden, pa.array(hidden, pa.string()))
+
+
+def _hide_digits(word: str) -> str:
+    hidden, count = re.subn(r"\d", "#", word)
+    return hidden if count else re.sub(r"[^\W_]+", "#", word)
+
+
+def _hide_address(word: str) -> str:
+    core = word.strip(lexicon.PUNCTUATION)
+    before, _, after = word.partition(core)
+    return f"{before}[email]{after}"
+
+
+def _unpack(column: pa.FixedSizeBinaryArray) -> np.ndarray:
+    if column.null_count == len(column):
+        return np.zeros(len(column), MEMORY)
+    column = column.fill_null(bytes(MEMORY.itemsize))
+    return np.frombuffer(column.buffers()[1], MEMORY, len(column), column.offset * MEMORY.itemsize).copy()
