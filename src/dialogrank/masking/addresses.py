@@ -6,6 +6,7 @@ first word that gives the address away.
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from dialogrank.kernels import kernel
 from dialogrank.masking.lexicon import InAddress
@@ -81,23 +82,21 @@ def mark_addresses(
             span.decided = min(span.decided, span.origin + memory.first)
 
 
-@kernel
+@register_jitable
 def _begin(memory: np.record, kind: int, place: int, is_new_speaker: bool) -> None:
     """Starts an address at this word, if one could start here."""
     before = memory.previous_kind
     is_expected = is_new_speaker or place < memory.cue_until or before == InAddress.OPENER or before == InAddress.AT
     if kind == InAddress.NAME_AT or (kind == InAddress.AT and not InAddress.COMMON <= before <= InAddress.OPENER):
         memory.step, memory.at, memory.names = IN_DOMAIN, place, 0
-    elif InAddress.LETTER <= kind <= InAddress.DOT:
-        memory.step, memory.names = IN_NAME, MAX_NAMES
-    elif is_expected and kind == InAddress.SPELLED:
+    elif InAddress.LETTER <= kind <= InAddress.DOT or (is_expected and kind == InAddress.SPELLED):
         memory.step, memory.names = IN_NAME, MAX_NAMES
     elif is_expected and (kind == InAddress.NAME or InAddress.ENDING <= kind <= InAddress.DOMAIN):
         memory.step, memory.names = IN_NAME, 1
     memory.first = place
 
 
-@kernel
+@register_jitable
 def _follow(memory: np.record, kind: int, place: int) -> None:
     """Takes the next word of the speaker who may be giving an address."""
     after_dot = memory.kind == InAddress.DOT
@@ -128,7 +127,7 @@ def _follow(memory: np.record, kind: int, place: int) -> None:
                 memory.step = IDLE
 
 
-@kernel
+@register_jitable
 def _is_mail(memory: np.record, kind: int) -> bool:
     """In a domain, as in "at g mail dot com", a cue is just a name."""
     return kind == InAddress.CUE and memory.step == IN_DOMAIN

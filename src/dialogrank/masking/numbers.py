@@ -1,6 +1,7 @@
 """Finds private numbers. A run is one speaker's digits with little between them; it is judged when it ends."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from dialogrank.kernels import kernel
 from dialogrank.masking.lexicon import KEPT_DIGITS, InNumber
@@ -109,7 +110,7 @@ def mark_numbers(
                 span.decided = min(span.decided, span.origin + pair[slot].first)
 
 
-@kernel
+@register_jitable
 def _note_cues(memory: np.record, entry: np.record) -> None:
     """Keeps track of what the last few words say about a number that comes next."""
     kind = entry.in_number
@@ -130,7 +131,7 @@ def _note_cues(memory: np.record, entry: np.record) -> None:
         memory.cue = BARE if is_label else 0
 
 
-@kernel
+@register_jitable
 def _open(run: np.record, memory: np.record, channel: int, place: int, clock: float) -> None:
     run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
     run.first = run.last = place
@@ -138,12 +139,12 @@ def _open(run: np.record, memory: np.record, channel: int, place: int, clock: fl
     run.private = run.digits = run.value = run.room = run.filled = run.repeat = run.linked = run.iban = 0
 
 
-@kernel
+@register_jitable
 def _is_overdue(run: np.record, place: int, clock: float) -> bool:
     return not run.private and (place - run.first > MAX_HELD_WORDS or clock - run.first_clock > MAX_HELD_SECONDS)
 
 
-@kernel
+@register_jitable
 def _has_lapsed(run: np.record, place: int, clock: float) -> bool:
     if _is_overdue(run, place, clock):
         return True
@@ -152,7 +153,7 @@ def _has_lapsed(run: np.record, place: int, clock: float) -> bool:
     return place - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
 
 
-@kernel
+@register_jitable
 def _continues(run: np.record, kind: int, place: int) -> bool:
     """Whether the speaker's next word leaves the run open."""
     if kind == InNumber.LINK:
@@ -164,7 +165,7 @@ def _continues(run: np.record, kind: int, place: int) -> bool:
     return kind == InNumber.FILLER or kind >= InNumber.REPEAT
 
 
-@kernel
+@register_jitable
 def _extend(run: np.record, entry: np.record) -> bool:
     """Adds a word to the run. True if it is part of the number."""
     kind, digits, value = entry.in_number, entry.digits, entry.value
@@ -197,7 +198,7 @@ def _extend(run: np.record, entry: np.record) -> bool:
     return True
 
 
-@kernel
+@register_jitable
 def _close(
     pair: np.ndarray, slot: int, memory: np.record, marks: np.ndarray, origin: int, place: int, is_amount: bool
 ) -> None:
@@ -218,14 +219,14 @@ def _close(
     run.open = run.value = 0
 
 
-@kernel
+@register_jitable
 def _settle(marks: np.ndarray, start: int, stop: int, pending: int, verdict: int) -> None:
     for word in range(start, stop):
         if marks[word] == pending:
             marks[word] = verdict
 
 
-@kernel
+@register_jitable
 def _is_certain(run: np.record, kind: int) -> bool:
     """Whether the run is private however it goes on."""
     if kind == InNumber.COMPLETE or run.digits > 16:
@@ -233,7 +234,7 @@ def _is_certain(run: np.record, kind: int) -> bool:
     return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _power(run.digits % 4))
 
 
-@kernel
+@register_jitable
 def _is_private(run: np.record) -> bool:
     digits, value = run.digits, run.value
     if digits <= run.public or digits < (run.cue if run.cue else LINKED if run.linked else BARE):
@@ -248,7 +249,7 @@ def _is_private(run: np.record) -> bool:
     return not (is_round or is_times or _are_years(value))
 
 
-@kernel
+@register_jitable
 def _are_years(value: int) -> bool:
     while 1900 <= value % 10_000 < 2100:
         if value < 10_000:
@@ -257,12 +258,12 @@ def _are_years(value: int) -> bool:
     return False
 
 
-@kernel
+@register_jitable
 def _is_time(value: int) -> bool:
     return 100 <= value < 1300 and value % 100 < 60 and value % 100 % 15 == 0
 
 
-@kernel
+@register_jitable
 def _repeats(run: np.record, digits: int, value: int) -> bool:
     """Whether the run is the last two digits of a number, or any three or more of them."""
     for skipped in range(min(digits, KEPT_DIGITS) - run.digits + 1):
@@ -271,6 +272,6 @@ def _repeats(run: np.record, digits: int, value: int) -> bool:
     return False
 
 
-@kernel
+@register_jitable
 def _power(digits: int) -> int:
     return 10 ** min(digits, KEPT_DIGITS)

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dialogrank import ragged
 from dialogrank.chunk import WORD, WORDS, Chunk
 from dialogrank.masking import lexicon
 from dialogrank.masking.addresses import ADDRESS_MEMORY, mark_addresses
 from dialogrank.masking.numbers import ADDRESS, DIGITS, NUMBER_MEMORY, RUN, SLOTS, mark_numbers
+from dialogrank.packed import pack_records, unpack_records
 
 # A part's words in the flat arrays: where its first word ever would be, its new words, and the end of the decided ones.
 SPAN = np.dtype([(name, "<i8") for name in ("origin", "new", "stop", "decided", "closed")])
@@ -28,7 +28,7 @@ class MaskStage:
         new = starts + np.diff(ragged.offsets_of(carried["held"]))
         marks = np.zeros(len(chunk.words), np.int8)
         marks[ragged.ranges(starts, new)] = carried["marks"].flatten().to_numpy()
-        memory = _unpack(carried["memory"])
+        memory = unpack_records(carried["memory"], MEMORY)
 
         decided = mark(
             chunk.spellings, chunk.column("channel"), chunk.column("clock"), new, stops, chunk.closed, memory, marks
@@ -39,7 +39,7 @@ class MaskStage:
         state = [
             ragged.as_lists(waiting_offsets, chunk.words.take(waiting)),
             ragged.as_lists(waiting_offsets, marks[waiting]),
-            pa.Array.from_buffers(pa.binary(MEMORY.itemsize), len(memory), [None, pa.py_buffer(memory.tobytes())]),
+            pack_records(memory),
         ]
         if marks.any() or len(waiting):
             fields = chunk.words.flatten()
@@ -73,15 +73,16 @@ def mark(
 
 def hide(words: pa.StringArray, marks: np.ndarray) -> pa.StringArray:
     """The words with the marked ones replaced. Punctuation around a word stays."""
-    is_hidden = (marks == DIGITS) | (marks == ADDRESS)
-    rows = np.flatnonzero(is_hidden)
+    rows = np.flatnonzero((marks == DIGITS) | (marks == ADDRESS))
     if not len(rows):
         return words
     hidden = [
         _hide_address(word) if mark == ADDRESS else _hide_digits(word)
         for word, mark in zip(words.take(rows).to_pylist(), marks[rows].tolist(), strict=True)
     ]
-    return pc.replace_with_mask(words, is_hidden, pa.array(hidden, pa.string()))
+    sources = np.arange(len(words))
+    sources[rows] = len(words) + np.arange(len(rows))
+    return pa.concat_arrays([words, pa.array(hidden, pa.string())]).take(sources)
 
 
 def _hide_digits(word: str) -> str:
@@ -93,10 +94,3 @@ def _hide_address(word: str) -> str:
     core = word.strip(lexicon.PUNCTUATION)
     before, _, after = word.partition(core)
     return f"{before}[email]{after}"
-
-
-def _unpack(column: pa.FixedSizeBinaryArray) -> np.ndarray:
-    if column.null_count == len(column):
-        return np.zeros(len(column), MEMORY)
-    column = column.fill_null(bytes(MEMORY.itemsize))
-    return np.frombuffer(column.buffers()[1], MEMORY, len(column), column.offset * MEMORY.itemsize).copy()

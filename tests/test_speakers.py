@@ -1,0 +1,112 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from dialogrank.acts.models import load_model
+from dialogrank.acts.schema import ACTS, BASIC_ACTS
+from dialogrank.acts.stage import ActStage
+from dialogrank.speakers import ACT_COLUMNS, SPEAKERS, SpeakerStage
+from dialogrank.stage import run_stage
+from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
+
+
+class ScriptedActs:
+    """Makes each turn one act, of the kind the script gives it."""
+
+    state_schema = pa.schema({"unused": pa.int8()})
+    model = SimpleNamespace(header=SimpleNamespace(classes=BASIC_ACTS, basic_acts=BASIC_ACTS))
+
+    def __init__(self, kinds):
+        self.kinds = kinds
+
+    def advance(self, chunk, carried):
+        firsts = np.flatnonzero(chunk.column("opens_turn"))
+        stops = np.append(firsts[1:], len(chunk.words))
+        columns = {name: chunk.words.field(name).take(firsts) for name in ("speaker", "word_index", "start")}
+        columns |= {"word_count": stops - firsts, "end": chunk.column("end")[stops - 1]}
+        columns |= dict.fromkeys(("act", "basic_act", "text"), self.kinds) | {"confidence": [1.0] * len(firsts)}
+        return {"acts": chunk.table(ACTS, chunk.owners[firsts], **columns)}, carried
+
+
+def measure(*script):
+    """Each line is a speaker, an act, its number of words, and perhaps its start and end."""
+    rows = [
+        {"speaker": speaker, "text": "word " * words} | dict(zip(("start", "end"), times, strict=False))
+        for speaker, _, words, *times in script
+    ]
+    rows, _ = run_stage(SpeakerStage(ScriptedActs([line[1] for line in script])), chunk_of(rows))
+    assert rows["speakers"].schema == SPEAKERS
+    return [SimpleNamespace(**row) for row in rows["speakers"].to_pylist()]
+
+
+def test_time_measures():
+    a, b = measure(
+        ("A", "statement", 10, 1, 5),
+        ("B", "backchannel", 1, 3, 4),
+        ("A", "statement", 10, 5.25, 9),
+        ("B", "statement", 3, 12, 13),
+        ("A", "statement", 4, 14, 14.5),
+    )
+    assert (a.talk_time, a.talk_share, a.words_per_minute) == pytest.approx((8.5, 8.5 / 10.5, 24 / 8.5 * 60))
+    assert (a.longest_monologue, a.longest_monologue_words, a.turns, b.turns) == pytest.approx((8, 20, 2, 1))
+    assert (a.silence, b.silence) == pytest.approx((0, 3))
+    assert (a.word_share, b.backchannels, b.statements) == (24 / 28, 1, 1)
+    assert dict(b.act_counts) == {"statement": 1, "backchannel": 1}
+
+
+@pytest.mark.parametrize(
+    ("first", "reply", "count"),
+    [
+        ("statement", [("B", "statement", 5, 3, 7)], 1),
+        ("statement", [("B", "statement", 3, 1, 2), ("B", "question", 3, 2.1, 3)], 1),
+        ("statement", [("B", "statement", 9, 3, 9), ("A", "statement", 3, 5.1, 6)], 1),
+        ("statement", [("B", "backchannel", 1, 3, 4)], 0),
+        ("statement", [("B", "statement", 1, 3, 4)], 0),
+        ("statement", [("B", "statement", 5, 4.9, 7)], 0),
+        ("disruption", [("B", "statement", 5, 5.1, 7)], 1),
+        ("disruption", [("B", "statement", 5, 6, 7)], 0),
+    ],
+)
+def test_interruptions(first, reply, count):
+    a, b = measure(("A", first, 10, 0, 5), *reply)
+    assert (b.interruptions_made, a.interruptions_suffered) == (count, count)
+    assert (a.interruptions_made, b.interruptions_suffered) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("after", "unanswered"),
+    [
+        ([("B", "statement", 3)], 0),
+        ([("A", "question", 3), ("B", "backchannel", 1)], 0),
+        ([("B", "question", 3), ("A", "statement", 4), ("B", "statement", 3)], 0),
+        ([("A", "statement", 40), ("B", "statement", 3)], 1),
+        ([("A", "question", 3), ("B", "disruption", 2)], 2),
+        ([], 1),
+    ],
+)
+def test_unanswered_questions(after, unanswered):
+    assert measure(("A", "question", 5), *after)[0].unanswered_questions == unanswered
+
+
+def test_what_cannot_be_known_is_null():
+    [untimed] = measure((None, "statement", 5))
+    needs_times = "talk_time talk_share words_per_minute longest_monologue silence interruptions_made"
+    assert {getattr(untimed, name) for name in needs_times.split()} == {None}
+    assert (untimed.speaker, untimed.word_count, untimed.statements) == (None, 5, 1)
+    [foreign] = measure(("A", None, 5, 0, 2))
+    assert (foreign.talk_time, foreign.questions, foreign.unanswered_questions) == (2, None, None)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_agree_with_the_acts_under_any_chunking(seed):
+    stage, chunk = SpeakerStage(ActStage(load_model("fast"))), chunk_of(random_rows(seed, conversations=4))
+    rows, _ = run_stage(stage, chunk)
+    assert_same_rows(rows_in_pieces(stage, chunk, seed), rows)
+    for speaker in rows["speakers"].to_pylist():
+        key = speaker["conversation_id"], speaker["speaker"]
+        acts = [act for act in rows["acts"].to_pylist() if (act["conversation_id"], act["speaker"]) == key]
+        assert speaker["word_count"] == sum(act["word_count"] for act in acts)
+        for kind, column in zip(BASIC_ACTS, ACT_COLUMNS, strict=True):
+            assert (speaker[column] or 0) == sum(act["basic_act"] == kind for act in acts)
