@@ -12,7 +12,19 @@ from importlib.util import find_spec
 
 from dialogrank.errors import DialogrankError
 
-COMMANDS = ("analyze", "index", "stream", "replay", "similar", "trends", "report", "forget", "train", "evaluate")
+COMMANDS = (
+    "analyze",
+    "index",
+    "stream",
+    "replay",
+    "compact",
+    "similar",
+    "trends",
+    "report",
+    "forget",
+    "train",
+    "evaluate",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

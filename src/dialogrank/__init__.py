@@ -1,1 +1,52 @@
-"""Conversation analytics: salient terms, unusual conversations and dialog acts."""
+"""Conversation analytics: salient terms, unusual conversations and dialog acts.
+
+Names are imported on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dialogrank.api import Live, analyze, build_index, read_transcripts
+    from dialogrank.errors import DialogrankError
+    from dialogrank.formats.options import ReadOptions
+    from dialogrank.index_store import load_index
+    from dialogrank.output import Output
+    from dialogrank.salience.index import Index
+    from dialogrank.salience.settings import SalienceSettings
+
+_MODULES = {
+    "analyze": "api",
+    "build_index": "api",
+    "read_transcripts": "api",
+    "Live": "api",
+    "load_index": "index_store",
+    "Index": "salience.index",
+    "Output": "output",
+    "ReadOptions": "formats.options",
+    "SalienceSettings": "salience.settings",
+    "DialogrankError": "errors",
+}
+
+__all__ = [
+    "DialogrankError",
+    "Index",
+    "Live",
+    "Output",
+    "ReadOptions",
+    "SalienceSettings",
+    "analyze",
+    "build_index",
+    "load_index",
+    "read_transcripts",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,10 +2,11 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from dialogrank.errors import DialogrankError
 from dialogrank.publishing import WORK
 
 
@@ -15,6 +16,18 @@ class InputFile:
     name: str  # As users see it: the `source` of its records, and the id of a conversation that has none.
     size: int
     modified: float
+    inode: int = 0
+    real_path: str = ""  # With links followed.
+
+
+def distinct_files(patterns: Iterable[str], find: Callable[[str], list[InputFile]]) -> list[InputFile]:
+    """What `find` gives for the patterns, each file once. It is an error for a pattern to name none."""
+    files: dict[str, InputFile] = {}
+    for pattern in patterns:
+        if not (found := find(pattern)):
+            raise DialogrankError(f"no input files at {pattern}")
+        files |= {file.real_path or file.path: file for file in found}
+    return list(files.values())
 
 
 def find_files(pattern: str, leave_out: Iterable[str] = ()) -> list[InputFile]:
@@ -24,27 +37,29 @@ def find_files(pattern: str, leave_out: Iterable[str] = ()) -> list[InputFile]:
     if roots != [pattern]:
         roots = [root for root in roots if not any(_is_own_folder(str(above)) for above in Path(root).parents)]
     here, found = os.getcwd() + os.sep, []
-    for path in (path for root in sorted(roots) for path in _walk(os.path.abspath(root), excluded)):
+    for path, real_path in (
+        file for root in sorted(map(os.path.abspath, roots)) for file in _walk(root, os.path.realpath(root), excluded)
+    ):
         try:
             status = os.stat(path)
-        except FileNotFoundError:  # A broken link, or moved away since the listing.
+        except FileNotFoundError:  # Moved away since the listing.
             continue
         name = os.fsencode(path.removeprefix(here)).decode(errors="replace").replace(os.sep, "/")
-        found.append(InputFile(path, name, status.st_size, status.st_mtime))
+        found.append(InputFile(path, name, status.st_size, status.st_mtime, status.st_ino, real_path))
     return found
 
 
-def _walk(path: str, excluded: set[str]) -> Iterator[str]:
-    real = os.path.realpath(path)
+def _walk(path: str, real: str, excluded: set[str], is_folder: bool | None = None) -> Iterator[tuple[str, str]]:
     if real in excluded:
         return
     excluded.add(real)  # Each file once, whatever links lead to it.
-    if not os.path.isdir(path):
-        yield path
+    if not (os.path.isdir(path) if is_folder is None else is_folder):
+        yield path, real
     elif not _is_own_folder(path):
-        for name in sorted(os.listdir(path)):
-            if not name.startswith((".", "~$")):
-                yield from _walk(os.path.join(path, name), excluded)
+        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+            if not entry.name.startswith((".", "~$")) and (entry.is_file() or entry.is_dir()):
+                target = os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, entry.name)
+                yield from _walk(entry.path, target, excluded, entry.is_dir())
 
 
 def _is_own_folder(path: str) -> bool:

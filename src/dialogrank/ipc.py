@@ -1,5 +1,9 @@
 """Arrow tables as bytes: what crosses between workers and what is kept as state."""
 
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
 import pyarrow as pa
 
 Tables = dict[str, pa.Table]
@@ -34,3 +38,28 @@ def single_batch(table: pa.Table) -> pa.RecordBatch:
     """The table with each column in one piece, also when it has no rows."""
     batches = table.combine_chunks().to_batches()
     return batches[0] if batches else pa.RecordBatch.from_pylist([], table.schema)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Tables with a few facts about them, which must be JSON values."""
+
+    header: dict[str, Any] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        return pack({"header": pa.table({"json": [json.dumps(self.header)]}), **self.tables})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Envelope":
+        tables = unpack(data)
+        return cls(json.loads(tables.pop("header")[0][0].as_py()), tables)
+
+
+def prefixed(prefix: str, tables: Tables) -> Tables:
+    return {prefix + name: table for name, table in tables.items()}
+
+
+def unprefixed(prefix: str, tables: Tables) -> Tables:
+    """Those of `tables` whose names begin with `prefix`, without it."""
+    return {name.removeprefix(prefix): table for name, table in tables.items() if name.startswith(prefix)}

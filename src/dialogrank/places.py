@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-from contextlib import AbstractContextManager, contextmanager
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -32,7 +32,9 @@ class Place:
     def files(self) -> list[str]:
         """Every file below this folder, by its relative path with forward slashes."""
         return sorted(
-            Path(folder, name).relative_to(self.path).as_posix() for folder, _, names in os.walk(self.path) for name in names
+            Path(folder, name).relative_to(self.path).as_posix()
+            for folder, _, names in os.walk(self.path)
+            for name in names
         )
 
     def open(self) -> BinaryIO:

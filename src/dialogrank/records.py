@@ -1,10 +1,14 @@
 """Records: what every transcript format and live source is read into. One is a word, a turn or a close."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 
@@ -64,3 +68,40 @@ class Reading:
     rejects: pa.Table = field(default_factory=REJECTS.empty_table)
     skipped_files: int = 0  # Plainly not transcripts, such as audio.
     whole: bool = False  # The file is one finished recording, so a live run need not wait for more of it.
+
+    @property
+    def size(self) -> int:
+        return len(self.records) + len(self.rejects)
+
+    def where(self, condition: pc.Expression) -> "Reading":
+        return replace(self, records=self.records.filter(condition), rejects=self.rejects.filter(condition))
+
+
+def sent_seconds(records: pa.Table) -> np.ndarray:
+    """`sent_at` as seconds since 1970, NaN where there is none."""
+    return records["sent_at"].cast(pa.int64()).to_numpy() / 1e6
+
+
+def join_readings(readings: Sequence[Reading]) -> Reading:
+    return Reading(
+        pa.concat_tables([RECORDS.empty_table(), *(reading.records for reading in readings)]),
+        pa.concat_tables([REJECTS.empty_table(), *(reading.rejects for reading in readings)]),
+        sum(reading.skipped_files for reading in readings),
+    )
+
+
+def describe_reject(reject: Mapping[str, Any]) -> str:
+    where = f"{reject['source']}:{reject['position']}" if reject["position"] else reject["source"]
+    return f"{where}: {reject['reason']}"
+
+
+def native_row(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record as a row of the native table, in JSON values, without `sent_at`."""
+    row = {name: record[name] for name in ("conversation_id", "speaker", "role", "seq", "last_phone_duration")}
+    row["word" if record["is_word"] else "text"] = record["text"]
+    for name in ("start", "end"):
+        is_date = record["wall_clock"] and record[name] is not None
+        row[name] = datetime.fromtimestamp(record[name], UTC).isoformat() if is_date else record[name]
+    row["started_at"] = record["started_at"] and record["started_at"].isoformat()
+    row = json.loads(record["metadata"] or "{}") | row
+    return {name: value for name, value in row.items() if value is not None}

@@ -4,29 +4,22 @@ import pyarrow as pa
 
 from dialogrank import ragged
 from dialogrank.chunk import PARTS, WORD, Chunk
+from dialogrank.masking import MaskStage, mask_raw, mask_speakers, mask_text
 from dialogrank.stage import run_stage
 
 
 def mask_chunk(chunk: Chunk, state: pa.Table | None) -> tuple[Chunk, pa.Table]:
-    from dialogrank.masking import MaskStage
-
     chunk, state = run_stage(MaskStage(), chunk, state)
     return _mask_metadata(_mask_speakers(chunk)), state
 
 
 def mask_rejects(rejects: pa.Table) -> pa.Table:
-    from dialogrank.masking import mask_text
-
-    for name in ("reason", "raw"):
-        rejects = rejects.set_column(
-            rejects.schema.get_field_index(name), name, mask_text(rejects[name].combine_chunks())
-        )
+    for name, mask in (("reason", mask_text), ("raw", mask_raw)):
+        rejects = rejects.set_column(rejects.schema.get_field_index(name), name, mask(rejects[name].combine_chunks()))
     return rejects
 
 
 def _mask_speakers(chunk: Chunk) -> Chunk:
-    from dialogrank.masking import mask_speakers
-
     speakers = chunk.words.field("speaker").dictionary_encode()
     masked = mask_speakers(speakers.dictionary)
     if masked.equals(speakers.dictionary):
@@ -37,8 +30,6 @@ def _mask_speakers(chunk: Chunk) -> Chunk:
 
 
 def _mask_metadata(chunk: Chunk) -> Chunk:
-    from dialogrank.masking import mask_text
-
     maps = chunk.parts["metadata"]
     if not len(maps.items):
         return chunk

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank import ragged
+from dialogrank.records import sent_seconds
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def release_records(waiting: pa.Table, open_parts: pa.Table, watermark: float, i
 
 
 def _sent(records: pa.Table) -> np.ndarray:
-    sent = records["sent_at"].cast(pa.int64()).to_numpy() / 1e6
+    sent = sent_seconds(records)
     return np.where(np.isnan(sent), records["event"].to_numpy(), sent)
 
 

@@ -52,6 +52,10 @@ class Sequencer:
         """Takes `ARRIVALS` and releases what the watermark has passed. An infinite one closes everything."""
         return self._advance(state or _initial_state(), arrived, watermark, by_place=True)
 
+    def next_release(self, state: Tables) -> float:
+        """The watermark at which a held record will go on."""
+        return state["held"]["event"].to_numpy().min(initial=inf)
+
     def next_close(self, state: Tables) -> float:
         """The watermark at which the conversation that has been silent longest will close."""
         return state["open"]["event"].to_numpy().min(initial=inf) + self.idle
@@ -107,9 +111,9 @@ def sequence(records: pa.Table, mask: bool = False) -> Chunk:
     return Sequencer(mask).finish(records)[0]
 
 
-def arrivals(records: pa.Table, event: float) -> pa.Table:
+def arrivals(records: pa.Table, event: float | np.ndarray) -> pa.Table:
     """Records stamped with the event time at which they reached the sequencer."""
-    return records.append_column("event", pa.array(np.full(len(records), event)))
+    return records.append_column("event", pa.array(np.full(len(records), event, np.float64)))
 
 
 def _initial_state() -> Tables:

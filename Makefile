@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-integration lint benchmark
+
+demo: $(VENV)/.installed
+	$(BIN)/dialogrank analyze examples/calls -o out/demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --ignore tests/integration --ignore tests/engines
+
+# Real Kafka and the Pub/Sub emulator on loopback. Needs Java and Maven.
+test-integration: $(VENV)/.installed-all
+	$(BIN)/pytest tests/integration
+
+# mypy cannot follow setup.py's mapping of folders, so it reads a plain installed copy.
+lint: $(VENV)/.installed-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build
+	$(BIN)/pip install --quiet --no-deps --target build/site .
+	cd build/site && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p dialogrank
+
+benchmark: $(VENV)/.installed-all
+	$(BIN)/python -m benchmarks.suite
+
+$(VENV)/.installed: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-all: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev,kafka,gcp]'
+	touch $@ $(VENV)/.installed $(VENV)/.installed-dev
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,5 @@
+import sys
+
+from dialogrank.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,29 @@
+"""Analyze an archive of transcripts: tags, alerts, topics, dialog acts and a report.
+
+The tables replace any earlier ones in OUT, all at once and only when the job succeeds.
+"""
+
+import argparse
+import time
+
+from dialogrank.cli.job_options import add_inputs, add_job_options, job_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the folder for the results")
+    parser.add_argument("--index", metavar="DIR", help="rank against this index (by default, one built in OUT/index)")
+    add_job_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    started = time.monotonic()
+    from dialogrank.cli.progress import batch_progress
+    from dialogrank.cli.summary import print_summary
+    from dialogrank.pipelines.analyze import analyze
+    from dialogrank.pipelines.runner import Runner
+
+    settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
+    with batch_progress("words_tagged", "words_ranked"):
+        output = analyze(arguments.inputs, arguments.output, arguments.index, settings, runner)
+    print_summary(output, arguments.output.rstrip("/"), time.monotonic() - started)

@@ -1,0 +1,35 @@
+"""The options that every command running a pipeline shares."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.cli.read_options import add_read_options, read_options
+from dialogrank.cli.salience_options import add_salience_options, salience_settings
+
+if TYPE_CHECKING:
+    from dialogrank.pipelines.settings import Settings
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a transcript file, folder, glob or URL")
+
+
+def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) -> None:
+    if with_model:
+        about = "the dialog-act model: accurate, fast, fine, or a file from `dialogrank train` (%(default)s)"
+        parser.add_argument("--model", metavar="NAME_OR_PATH", default=DEFAULT_MODEL, help=about)
+    about = "keep card, phone and account numbers and e-mail addresses, which are otherwise masked"
+    parser.add_argument("--no-mask", dest="mask", action="store_false", help=about)
+    add_salience_options(parser)
+    add_read_options(parser)
+    parser.epilog = "Beam's own flags, such as --runner, are passed on. Put them last."
+    parser.set_defaults(beam_flags=[], model=DEFAULT_MODEL)
+
+
+def job_settings(arguments: argparse.Namespace) -> "Settings":
+    from dialogrank.pipelines.settings import Settings
+
+    return Settings(
+        read_options(arguments), salience_settings(arguments), arguments.model, arguments.mask, arguments.metadata
+    )

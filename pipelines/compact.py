@@ -1,0 +1,43 @@
+"""Merges the many small files of an output folder, while nothing writes to it."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from dialogrank.output import Output, read_run
+from dialogrank.parquet import to_parquet
+from dialogrank.pipelines.output_folder import claim_output
+from dialogrank.places import Place
+from dialogrank.publishing import Change
+from dialogrank.tables import TABLES
+from dialogrank.transforms.places import place
+
+_FILE_BYTES = 256 << 20  # Uncompressed.
+
+
+def compact(folder: str) -> tuple[int, int]:
+    """Returns the number of files before and after."""
+    out = place(folder)
+    with claim_output(out, read_run(out)["command"]), Change.begin(out) as change:
+        output = Output(out)
+        before = sum(len(output.files(name)) for name in TABLES)
+        old, new = [], []
+        for name in TABLES:
+            for group in _groups(output.files(name)):
+                if len(group) > 1:
+                    old += [file.path.removeprefix(f"{out}/") for file in group]
+                    new.append(f"{name}/part-{change.name}-{len(new):05}.parquet")
+                    (change.staged / new[-1]).write(to_parquet(pa.concat_tables(group.values())))
+        change.commit(new, remove=old)
+    return before, before - len(old) + len(new)
+
+
+def _groups(files: list[Place]) -> Iterator[dict[Place, pa.Table]]:
+    group, size = {}, 0
+    for file in files:
+        group[file] = file.read_table()
+        size += group[file].nbytes
+        if size >= _FILE_BYTES:
+            yield group
+            group, size = {}, 0
+    yield group

@@ -1,0 +1,91 @@
+"""What `analyze` and `stream` share in writing an output folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import apache_beam as beam
+
+from dialogrank.errors import DialogrankError
+from dialogrank.index_store import is_index_file, write_version
+from dialogrank.output import read_run
+from dialogrank.parquet import to_parquet
+from dialogrank.pipelines.runner import Runner
+from dialogrank.pipelines.settings import Settings
+from dialogrank.places import Place
+from dialogrank.publishing import WORK, claim
+from dialogrank.salience.index import Index
+from dialogrank.tables import TABLES
+from dialogrank.transforms.branches import load_act_model
+from dialogrank.versions import OUTPUT_FORMAT
+
+RUN = "run.json"
+INDEX_COPIES = f"{WORK}/indexes"
+
+_is_result = re.compile(rf"({'|'.join(TABLES)})/part-[^/]+\.parquet|run\.json|report[^/]*\.html").fullmatch
+
+
+@contextmanager
+def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]:
+    """Holds the folder for `command`, and gives the record of its earlier run there, if any."""
+    with claim(folder, lambda name: _is_result(name) or (name[:6] == "index/" and _is_in_index(name[6:]))):
+        earlier = read_run(folder) if (folder / RUN).exists() else None
+        if earlier is None and (found := next(filter(_is_result, folder.files()), None)):
+            raise DialogrankError(f"{folder} holds {found} but no {RUN}, so it is not ours: choose an empty folder")
+        if earlier and earlier["command"] != command:
+            raise DialogrankError(
+                f"{folder} holds the output of `dialogrank {earlier['command']}`: choose another folder"
+            )
+        yield earlier
+
+
+def _is_in_index(name: str) -> bool:
+    return bool(is_index_file(name)) or name.startswith(f"{WORK}/")
+
+
+def copy_index(index: Index, folder: Place) -> str:
+    """Keeps the ranks with the results, where every worker can read them and no later reindexing prunes them."""
+    name = f"{INDEX_COPIES}/{index.version}"
+    write_version(index, folder / name)
+    return name
+
+
+def share_model(model: str, folder: Place, runner: Runner) -> str:
+    """Checks the model, and returns a name or path by which workers can load it."""
+    load_act_model(model)
+    if runner.is_local or not Place(model).exists():
+        return model
+    copy = folder / WORK / "model"
+    copy.write(Place(model).read())
+    return copy.path
+
+
+def add_empty_tables(folder: Place, files: list[str]) -> list[str]:
+    """A table with no rows is still a table: writes a file with just the schema where `files` has none."""
+    filled = {file.partition("/")[0] for file in files}
+    empty = {f"{name}/part-empty.parquet": schema for name, schema in TABLES.items() if name not in filled}
+    for file, schema in empty.items():
+        (folder / file).write(to_parquet(schema.empty_table()))
+    return list(empty)
+
+
+def run_record(command: str, settings: Settings, runner: Runner, index: str, **details: Any) -> dict[str, Any]:
+    """The content of `run.json`. Beam's flags can hold credentials, so of them only the runner is recorded."""
+    return {
+        "format": OUTPUT_FORMAT,
+        "command": command,
+        "written_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {
+            "dialogrank": version("dialogrank"),
+            "apache-beam": beam.__version__,
+            "index": index.rpartition("/")[2],
+            "model": load_act_model(settings.model).version,
+        },
+        "runner": runner.name,
+        "settings": settings.as_json(),
+        "index": index,
+        **details,
+    }

@@ -1,0 +1,215 @@
+"""Kafka, through librdkafka. Settings are passed to it as they are, and never logged."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_STORED,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+
+from dialogrank.errors import DialogrankError
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.reading import read_messages
+from dialogrank.pipelines.sources.outlet import Message
+from dialogrank.pipelines.sources.source import POLL_MESSAGES, Polled, Positions
+from dialogrank.records import Reading, join_readings, sent_seconds
+
+_CONNECT_SECONDS = 20
+_REFRESH_SECONDS = 30
+_REFUSALS = (KafkaError._AUTHENTICATION, KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError._FATAL)
+_OUTAGES = (KafkaError._ALL_BROKERS_DOWN, KafkaError._TRANSPORT)
+
+
+class _Client:
+    """A connection that waits out outages, but fails on a refusal, and at the start if the topic cannot be reached."""
+
+    def __init__(self, kind: type, servers: str, topic: str, settings: Mapping[str, Any]) -> None:
+        self._topic, self._address = topic, f"kafka://{servers}/{topic}"
+        self._error: KafkaError | None = None
+        silent = logging.Logger("librdkafka")
+        silent.addHandler(logging.NullHandler())
+        try:
+            self._client = kind({"bootstrap.servers": servers, "error_cb": self._note, **settings}, logger=silent)
+        except KafkaException as error:
+            raise DialogrankError(f"Kafka settings: {_without_secrets(error.args[0].str(), settings)}") from None
+        deadline = time.monotonic() + _CONNECT_SECONDS
+        while not (partitions := self._list_partitions()):
+            if time.monotonic() > deadline:
+                raise DialogrankError(
+                    f"cannot reach {self._address}: {self._error.str() if self._error else 'timed out'}"
+                )
+            self._client.poll(0.2)
+        self._numbers = partitions
+
+    def _note(self, error: KafkaError) -> None:
+        if self._error is None or error.code() in _REFUSALS:
+            self._error = error
+
+    def _check(self) -> None:
+        if self._error is not None and self._error.code() in _REFUSALS:
+            raise DialogrankError(f"{self._address}: {self._error.str()}")
+
+    def _list_partitions(self) -> list[int]:
+        """None at all while the brokers cannot be reached."""
+        self._check()
+        try:
+            topic = self._client.list_topics(self._topic, timeout=1).topics[self._topic]
+        except KafkaException:
+            return []
+        self._error = topic.error
+        return sorted(topic.partitions)
+
+
+def _without_secrets(message: str, settings: Mapping[str, Any]) -> str:
+    for name, value in settings.items():
+        if any(word in name for word in ("password", "secret", "key", "jaas", "token")):
+            message = message.replace(str(value), "***")
+    return message
+
+
+@dataclass
+class _Partition:
+    fetched: int = -1  # The offset after the last message fetched; negative until one is, or the end is reached.
+    latest: float = -math.inf  # The latest time of sending among those fetched.
+    waiting: Reading = field(default_factory=Reading)
+    paused: bool = False
+
+
+class KafkaSource(_Client):
+    """Reads every partition itself, from the journal's offsets, and merges them by time of sending."""
+
+    ordered = True
+
+    def __init__(self, servers: str, topic: str, options: ReadOptions, settings: Mapping[str, str]) -> None:
+        self._options, self._has_group = options, "group.id" in settings
+        defaults = {
+            "group.id": "dialogrank",
+            "auto.offset.reset": "earliest" if self._has_group else "error",
+            "fetch.wait.max.ms": 100,
+            "fetch.queue.backoff.ms": 20,
+            "reconnect.backoff.max.ms": 1000,
+        }
+        required = {"enable.auto.commit": False, "enable.partition.eof": True}
+        super().__init__(Consumer, servers, topic, defaults | dict(settings) | required)
+        self._partitions: dict[int, _Partition] = {}
+        self._uncommitted: dict[int, int] = {}
+        self._refreshed = time.monotonic()
+
+    def seek(self, positions: Positions) -> None:
+        self._positions = positions
+        self._assign(self._numbers)
+
+    def _assign(self, numbers: list[int]) -> None:
+        # With no group named, the journal alone says where to start: another output's commits must not.
+        first = OFFSET_STORED if self._has_group else OFFSET_BEGINNING
+        new = [number for number in numbers if number not in self._partitions]
+        self._partitions |= {number: _Partition() for number in new}
+        offsets = [
+            TopicPartition(self._topic, number, self._positions.get(self._name(number), first)) for number in new
+        ]
+        self._client.incremental_assign(offsets)
+
+    def _name(self, number: int) -> str:
+        return f"kafka:{self._topic}/{number}"
+
+    def poll(self, final: bool) -> Polled:
+        self._fetch()
+        if self._error is not None or time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+            self._assign(self._list_partitions())
+            self._refreshed = time.monotonic()
+        behind = [partition.latest for number, partition in self._partitions.items() if self._is_behind(number)]
+        frontier = min(behind, default=math.inf)
+        readings, moved = [], {}
+        for number, partition in self._partitions.items():
+            if partition.waiting.size:
+                records = partition.waiting.records
+                ahead = np.flatnonzero(sent_seconds(records) > frontier)
+                offset = records["position"][ahead[0]].as_py() if len(ahead) else partition.fetched
+                readings.append(partition.waiting.where(pc.field("position") < offset))
+                partition.waiting = partition.waiting.where(pc.field("position") >= offset)
+                if readings[-1].size:
+                    moved[self._name(number)] = self._uncommitted[number] = offset
+            if partition.paused != (partition.waiting.size > POLL_MESSAGES):
+                partition.paused = not partition.paused
+                (self._client.pause if partition.paused else self._client.resume)([TopicPartition(self._topic, number)])
+        away = "" if self._error is None else f"{self._address} ({self._error.str()})"
+        return Polled(join_readings(readings), moved, backlog=bool(behind or away), waiting_for=away)
+
+    def _fetch(self) -> None:
+        fetched: dict[int, list] = {}
+        for message in self._client.consume(POLL_MESSAGES, 0):
+            if (error := message.error()) is None:
+                fetched.setdefault(message.partition(), []).append(message)
+                self._partitions[message.partition()].fetched = message.offset() + 1
+            elif error.code() == KafkaError._PARTITION_EOF:
+                self._partitions[message.partition()].fetched = message.offset()
+            elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+                raise DialogrankError(
+                    f"{self._address} no longer has the messages that come next ({error.str()}). "
+                    "To go on without them, add --kafka auto.offset.reset=earliest"
+                )
+            elif error.code() in _OUTAGES or error.retriable():
+                self._note(error)
+            else:
+                raise DialogrankError(f"{self._address}: {error.str()}")
+        for number, messages in fetched.items():
+            partition = self._partitions[number]
+            payloads, offsets = [message.value() or b"" for message in messages], [m.offset() for m in messages]
+            sent = [message.timestamp()[1] / 1000 for message in messages]
+            reading = read_messages(payloads, self._name(number), offsets, self._options, sent)
+            partition.waiting = join_readings([partition.waiting, reading])
+            partition.latest = sent_seconds(reading.records).max(initial=partition.latest)
+
+    def _is_behind(self, number: int) -> bool:
+        _, end = self._client.get_watermark_offsets(TopicPartition(self._topic, number), cached=True)
+        return self._partitions[number].fetched < max(end, 0)
+
+    def acknowledge(self) -> None:
+        """Commits are only for those who watch the group's lag, so none is waited for."""
+        if self._uncommitted and self._error is None:
+            self._client.commit(offsets=[TopicPartition(self._topic, *item) for item in self._uncommitted.items()])
+            self._uncommitted = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class KafkaOutlet(_Client):
+    def __init__(self, servers: str, topic: str, settings: Mapping[str, str]) -> None:
+        # Idempotence keeps a conversation's order through retries, and no time limit waits out an outage.
+        defaults = {"enable.idempotence": True, "message.timeout.ms": 0, "on_delivery": self._delivered}
+        super().__init__(Producer, servers, topic, defaults | dict(settings))
+
+    def _delivered(self, error: KafkaError | None, _: object) -> None:
+        if error is not None:
+            raise DialogrankError(f"cannot send to {self._address}: {error.str()}")
+
+    def send(self, messages: list[Message]) -> None:
+        for key, payload in messages:
+            while True:
+                try:
+                    self._client.produce(self._topic, payload, key)
+                    break
+                except BufferError:
+                    self._client.poll(0.1)
+                    self._check()
+        self._client.poll(0)
+
+    def flush(self) -> None:
+        while self._client.flush(1):
+            self._check()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,39 @@
+"""What a live source must do. It runs on the stream's own thread and never blocks for long."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from dialogrank.records import RECORDS, Reading
+
+POLL_MESSAGES = 20_000
+POLL_BYTES = 8 << 20
+
+Positions = dict[str, Any]  # How far each file or partition has been read, as JSON values.
+
+
+@dataclass(frozen=True)
+class Polled:
+    reading: Reading = field(default_factory=Reading)
+    positions: Positions = field(default_factory=dict)  # Those that this poll moved. None forgets one.
+    closes: pa.Table = field(default_factory=RECORDS.empty_table)  # For the conversations of finished files.
+    backlog: bool = False  # Older records may still come, so silence means nothing yet.
+    changing: bool = False  # Something is being written, so the source is not idle.
+    ended: bool = False
+    waiting_for: str = ""  # What is out of reach.
+
+
+class Source(Protocol):
+    ordered: bool  # A backlog comes in the order in which it was sent.
+
+    def seek(self, positions: Positions) -> None:
+        """Called once, before the first poll, with all that has been journalled."""
+
+    def poll(self, final: bool) -> Polled:
+        """What has come since the last poll. If `final`, also what would have been kept back as unfinished."""
+
+    def acknowledge(self) -> None:
+        """The last poll is safely in the journal."""
+
+    def close(self) -> None: ...

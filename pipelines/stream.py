@@ -1,0 +1,85 @@
+"""The live job: a source to tables and alerts."""
+
+import threading
+from contextlib import ExitStack, closing
+from typing import Any
+
+from dialogrank.errors import DialogrankError
+from dialogrank.index_store import current_version
+from dialogrank.output import Output
+from dialogrank.pipelines.live.engine import local_engine
+from dialogrank.pipelines.live.feeder import Feeder
+from dialogrank.pipelines.live.indexes import IndexFollower
+from dialogrank.pipelines.live.journal import Journal
+from dialogrank.pipelines.live.loop import Status, StreamLoop
+from dialogrank.pipelines.live.publisher import Publisher
+from dialogrank.pipelines.live.settings import LiveSettings
+from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, run_record
+from dialogrank.pipelines.runner import Runner, local_failures
+from dialogrank.pipelines.settings import Settings
+from dialogrank.pipelines.sources import open_outlet, open_source
+from dialogrank.transforms.branches import load_act_model
+from dialogrank.transforms.live import AnalyzeLive
+from dialogrank.transforms.places import is_url, place
+
+
+def stream(
+    source: str,
+    folder: str,
+    index: str,
+    settings: Settings,
+    live: LiveSettings,
+    runner: Runner,
+    stop: threading.Event | None = None,
+    status: Status | None = None,
+) -> Output:
+    """Runs on this machine until the source ends or is idle, or `stop` is set. Resumes the folder's earlier stream."""
+    if is_url(folder):
+        raise DialogrankError(f"a stream on this machine keeps its journal in OUT, which must be local, not {folder}")
+    out = place(folder)
+    current_version(place(index))
+    load_act_model(settings.model)
+    leave_out = list(filter(None, [folder, index, settings.metadata]))
+
+    def record(version: str, counts: dict[str, int]) -> dict[str, Any]:
+        details = {"source": source, "stream": live.as_json(), "counts": counts}
+        return run_record("stream", settings, runner, f"{INDEX_COPIES}/{version}", **details)
+
+    with local_failures(), ExitStack() as stack:
+        reader = stack.enter_context(closing(open_source(source, settings.reading, live.kafka, leave_out)))
+        alerts = stack.enter_context(closing(open_outlet(live.alerts, live.kafka, "alerts")))
+        earlier = stack.enter_context(claim_output(out, "stream"))
+        journal = Journal(out)
+        checkpoint = journal.checkpoint()
+        if earlier and not checkpoint.header:
+            raise DialogrankError(f"{out} has lost its checkpoint, so resuming would repeat rows: choose a new folder")
+        if earlier and (any(journal.after(checkpoint.header["delivery"])) or checkpoint.header["open"]):
+            _refuse_changes(earlier, record("", {}))
+        feeder = Feeder(journal, checkpoint.header, IndexFollower(place(index), out), live.lateness)
+        publisher = stack.enter_context(
+            closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
+        )
+        analysis = AnalyzeLive(
+            (out / INDEX_COPIES).path, settings.sequencer(live.idle), settings.salience, settings.model, live.lateness
+        )
+        engine = stack.enter_context(local_engine(analysis, runner.options))
+        loop = StreamLoop(engine, feeder, publisher, alerts, status or Status())
+        loop.recover(checkpoint.tables)
+        reader.seek(dict(feeder.positions))
+        loop.run(reader, live.until_idle, stop or threading.Event())
+    return Output(out)
+
+
+def _refuse_changes(earlier: dict[str, Any], now: dict[str, Any]) -> None:
+    """What is remembered of an open conversation only makes sense under the settings that it began with."""
+
+    def binding(run: dict[str, Any]) -> dict[str, Any]:
+        salience = {name: run["settings"]["salience"][name] for name in ("window", "hop", "scoring", "by_speaker")}
+        return salience | {"model": run["versions"]["model"], "mask": run["settings"]["mask"]}
+
+    for (name, old), new in zip(binding(earlier).items(), binding(now).values(), strict=True):
+        if old != new:
+            raise DialogrankError(
+                f"the interrupted stream has open conversations, and ran with {name} {old}, not {new}: "
+                "resume it as it was, stop it with Ctrl-C, and then make the change"
+            )

@@ -1,0 +1,141 @@
+"""The Python API: the whole analysis in this process, into Arrow tables, with no pipeline."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.acts.models import load_model
+from dialogrank.branches import Branch, acts_branch, advance_branch, salience_branch
+from dialogrank.chunk import Chunk
+from dialogrank.errors import DialogrankError
+from dialogrank.formats import reading as formats
+from dialogrank.formats.options import ReadOptions
+from dialogrank.inputs import distinct_files, find_files
+from dialogrank.ipc import Tables
+from dialogrank.places import Place
+from dialogrank.records import Reading, describe_reject, join_readings
+from dialogrank.salience import indexing
+from dialogrank.salience.index import Index
+from dialogrank.salience.settings import SalienceSettings
+from dialogrank.sequencing.limit import gather_within_limit
+from dialogrank.sequencing.sequencer import Sequencer, arrivals
+from dialogrank.tables import TABLES
+
+Path: TypeAlias = str | os.PathLike[str]
+NativeRows: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
+Transcripts: TypeAlias = Path | Sequence[Path] | NativeRows | Reading
+
+
+def read_transcripts(source: Transcripts, options: ReadOptions | None = None) -> Reading:
+    """Reads files, folders or globs in any supported format, or native rows: dicts, an Arrow table, a data frame.
+
+    The result has `records` and `rejects`. The other functions call this themselves, with the default options.
+    """
+    options = options or ReadOptions()
+    if isinstance(source, Reading):
+        return source
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    if isinstance(source, Sequence) and source and isinstance(source[0], str | os.PathLike):
+        return join_readings(list(_read_files(map(os.fspath, source), options)))  # type: ignore[arg-type]
+    return formats.read_table(source, "conversation", options)
+
+
+def build_index(source: Transcripts, settings: SalienceSettings | None = None, mask: bool = True) -> Index:
+    """Ranks the words of a corpus that fits in memory. For a larger one, run `dialogrank index` and `load_index`."""
+    return _index_of(_whole_conversations(source, mask)[0], settings or SalienceSettings())
+
+
+def analyze(
+    source: Transcripts,
+    index: Index | None = None,
+    model: Path = DEFAULT_MODEL,
+    settings: SalienceSettings | None = None,
+    mask: bool = True,
+) -> dict[str, pa.Table]:
+    """Analyzes one conversation or many. Returns, by name, the tables that `dialogrank analyze` writes.
+
+    With no `index`, the conversations are ranked against each other, and a few against the shipped background.
+    """
+    settings = settings or SalienceSettings()
+    chunk, rejects = _whole_conversations(source, mask)
+    rows, _ = advance_branch(_stages(index or _index_of(chunk, settings), model, settings), chunk, {})
+    return _all_tables(rows, rejects)
+
+
+class Live:
+    """Analyzes conversations while they happen. Feed each one's rows in order; all together they equal `analyze`'s."""
+
+    def __init__(
+        self, index: Index, model: Path = DEFAULT_MODEL, settings: SalienceSettings | None = None, mask: bool = True
+    ) -> None:
+        self._sequencer, self._stages = Sequencer(mask), _stages(index, model, settings or SalienceSettings())
+        self._order: Tables | None = None
+        self._state: Tables = {}
+        self._fed = 0
+
+    def feed(self, rows: NativeRows) -> dict[str, pa.Table]:
+        """Takes the next words or turns, of any conversations, and returns the rows that they finish.
+
+        The row `{"conversation_id": ..., "ended": True}` closes a conversation.
+        """
+        reading = read_transcripts(rows)
+        records, rejects = (_renumbered(table, self._fed) for table in (reading.records, reading.rejects))
+        self._fed += len(rows)
+        return self._advance(Reading(records, rejects), watermark=0)
+
+    def close(self) -> dict[str, pa.Table]:
+        """Closes every open conversation, and returns their last rows."""
+        return self._advance(Reading(), watermark=inf)
+
+    def _advance(self, reading: Reading, watermark: float) -> dict[str, pa.Table]:
+        step = self._sequencer.advance(self._order, arrivals(reading.records, 0.0), watermark)
+        rows, self._state = advance_branch(self._stages, step.chunk, self._state)
+        self._order = step.state
+        return _all_tables(rows, pa.concat_tables([self._sequencer.clean_rejects(reading.rejects), step.rejects]))
+
+
+def _read_files(patterns: Iterable[str], options: ReadOptions) -> Iterable[Reading]:
+    def open_file(path: str) -> Any:
+        return Place(path).open()
+
+    for file in distinct_files(patterns, find_files):
+        for piece in formats.plan(file.path, file.name, file.size, open_file, options):
+            yield from formats.read(piece, open_file, options)
+
+
+def _whole_conversations(source: Transcripts, mask: bool) -> tuple[Chunk, pa.Table]:
+    reading, sequencer = read_transcripts(source), Sequencer(mask)
+    records, too_long = gather_within_limit([reading.records])
+    chunk, rejects = sequencer.finish(records)
+    rejects = pa.concat_tables([sequencer.clean_rejects(pa.concat_tables([reading.rejects, too_long])), rejects])
+    if not len(chunk):
+        cause = describe_reject(rejects.slice(0, 1).to_pylist()[0]) if len(rejects) else "it holds no words"
+        raise DialogrankError(f"no input could be read: {cause}")
+    return chunk, rejects
+
+
+def _index_of(chunk: Chunk, settings: SalienceSettings) -> Index:
+    totals = indexing.prune_totals(indexing.total_counts(indexing.count_terms(chunk)))
+    return indexing.build_index(totals, indexing.merge_samples([indexing.sample_conversations(chunk)]), settings)
+
+
+def _stages(index: Index, model: Path, settings: SalienceSettings) -> Branch:
+    return {**salience_branch(index, settings), **acts_branch(load_model(os.fspath(model)))}
+
+
+def _all_tables(rows: Tables, rejects: pa.Table) -> Tables:
+    rows = rows | {"rejects": rejects}
+    return {name: rows[name] if name in rows else schema.empty_table() for name, schema in TABLES.items()}
+
+
+def _renumbered(table: pa.Table, rows_before: int) -> pa.Table:
+    """A row's place is its identity, so places go on from one feed to the next."""
+    return table.set_column(
+        table.schema.get_field_index("position"), "position", pc.add(table["position"], rows_before)
+    )

@@ -1,0 +1,17 @@
+"""The output tables."""
+
+import pyarrow as pa
+
+from dialogrank.acts.schema import ACTS
+from dialogrank.records import REJECTS
+from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
+from dialogrank.speakers import SPEAKERS
+from dialogrank.utterances import UTTERANCES
+
+TABLES: dict[str, pa.Schema] = {
+    **SALIENCE_TABLES,
+    "utterances": UTTERANCES,
+    "acts": ACTS,
+    "speakers": SPEAKERS,
+    "rejects": REJECTS,
+}

@@ -1,0 +1,207 @@
+import errno
+import json
+import random
+import signal
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+import dialogrank
+from dialogrank.pipelines.live.loop import Status
+from dialogrank.pipelines.live.settings import LiveSettings
+from dialogrank.pipelines.runner import Runner
+from dialogrank.pipelines.settings import Settings
+from dialogrank.pipelines.stream import stream
+from dialogrank.places import Place
+from tests.helpers import assert_same_rows, random_rows
+from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until, write_lines
+
+
+@pytest.fixture
+def index(demo):
+    return demo / "index"
+
+
+@pytest.fixture
+def watched(tmp_path):
+    (tmp_path / "in").mkdir()
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@contextmanager
+def streaming(watched, out, index, **live):
+    """A stream in a thread of this process, drained when the block ends."""
+    stop, status = threading.Event(), Status()
+    live = LiveSettings(**{"alerts": str(out.parent / "alerts.jsonl"), "roll": 1} | live)
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(stream, str(watched), str(out), str(index), Settings(), live, Runner(), stop, status)
+        try:
+            wait_until(lambda: job.done() or (out / "run.json").exists())
+            yield status
+        finally:
+            stop.set()
+            job.result()
+
+
+def batch(source, index):
+    return dialogrank.analyze(source, dialogrank.load_index(index))
+
+
+def said(out):
+    rows = sorted(tables_in(out)["utterances"].to_pylist(), key=lambda row: (row["part"], row["start"]))
+    return [(row["part"], row["text"]) for row in rows]
+
+
+def turn(text, start, **more):
+    return {"conversation_id": "call", "speaker": "A", "text": text, "start": start, "end": start + 1} | more
+
+
+ENDED = {"conversation_id": "call", "ended": True}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_stream_equals_batch_under_random_chunking_and_reordering(watched, out, index, seed):
+    rng, rows = random.Random(seed), random_rows(seed, conversations=6)
+    arriving = sorted(rows, key=lambda row: row["seq"] + rng.uniform(0, 4))
+    with streaming(watched, out, index, lateness=3) as status:
+        while arriving:
+            size = rng.randint(10, 80)
+            write_lines(watched / f"{rng.randrange(3)}.jsonl", arriving[:size], "a")
+            arriving = arriving[size:]
+            time.sleep(rng.uniform(0, 0.1))
+        wait_until(lambda: status.words > 0)
+    assert_same_rows(tables_in(out), batch(rows, index))
+
+
+def test_a_replay_through_standard_input_gives_the_batch_rows_and_prints_the_alerts(demo, out, index):
+    messages = run("replay", EXAMPLES, "--speed", "inf").stdout
+    finished = run("stream", "-", "--index", index, "-o", out, input=messages)
+    assert finished.returncode == 0, finished.stderr
+    expected = tables_in(demo)
+    assert_same_rows(tables_in(out), expected)
+    printed = [json.loads(line)["alert_id"] for line in finished.stdout.splitlines()]
+    assert sorted(printed) == sorted(expected["alerts"]["alert_id"].to_pylist())
+
+
+def test_rows_appear_while_it_runs_a_second_process_is_refused_and_ctrl_c_drains(watched, out, index):
+    write_lines(watched / "a.jsonl", [turn("first call", 0), ENDED, turn("still talking", 0, conversation_id="open")])
+    arguments = ["stream", watched, "--index", index, "-o", out, "--lateness", 0]
+    with running(*arguments) as process:
+        wait_until(lambda: count_in(out, "conversations") == 1, process)
+        second = run(*arguments)
+        assert second.returncode == 1 and "another dialogrank process" in second.stderr
+        process.send_signal(signal.SIGINT)
+        assert process.wait(120) == 0
+    assert sorted(tables_in(out)["conversations"]["conversation_id"].to_pylist()) == ["call", "open"]
+
+
+def test_kills_at_random_moments_lose_and_repeat_nothing(demo, watched, out, index):
+    arguments = [watched, "--index", index, "-o", out, "--lateness", 1]
+    with running(
+        "replay", EXAMPLES, "--to", watched, "--speed", 20, "--stagger", 4, stderr=subprocess.DEVNULL
+    ) as replay:
+        kill_and_resume(arguments, kills=3, seed=1, longest=2)
+        assert replay.wait(120) == 0
+    assert run("stream", *arguments, "--until-idle", 0).returncode == 0
+    assert_same_rows(tables_in(out), tables_in(demo))
+
+
+def test_a_long_hold_closes_a_part_and_loses_nothing_and_a_late_record_is_rejected(watched, out, index):
+    with streaming(watched, out, index, lateness=0, idle=3) as status:
+        write_lines(watched / "a.jsonl", [turn("please hold", 0)])
+        wait_until(lambda: count_in(out, "conversations") == 1)
+        write_lines(watched / "a.jsonl", [turn("thanks for waiting", 900)], "a")
+        wait_until(lambda: status.words == 5)
+        write_lines(watched / "a.jsonl", [turn("long ago", 5)], "a")
+        wait_until(lambda: count_in(out, "rejects") == 1)
+    assert said(out) == [(0, "please hold"), (1, "thanks for waiting")]
+    assert "too late" in tables_in(out)["rejects"]["reason"][0].as_py()
+
+
+def test_files_that_are_still_being_written_are_read_once_and_whole(watched, out, index):
+    contents = {
+        "a.jsonl": "".join(json.dumps(turn(f"line number {n}", n)) + "\n" for n in range(4)),
+        "b.csv": "conversation_id,speaker,text\n" + "".join(f"chat,A,row number {n} here\n" for n in range(4)),
+        "c.json": json.dumps({"segments": [{"start": 0, "end": 2, "text": "a whole recording"}]}),
+    }
+    with streaming(watched, out, index):
+        for half in (lambda text: text[: len(text) * 2 // 3]), (lambda text: text[len(text) * 2 // 3 :]):
+            for name, text in contents.items():
+                with open(watched / name, "a") as file:
+                    file.write(half(text))
+            time.sleep(2)
+        wait_until(lambda: count_in(out, "conversations") == 1)  # A finished recording closes by itself.
+    assert_same_rows(tables_in(out), batch(watched, index))
+
+
+def test_resuming_reads_only_what_is_new_through_rotation_and_compaction(command, watched, out, index):
+    def drain():
+        with streaming(watched, out, index, until_idle=0):
+            wait_until(lambda: count_in(out, "conversations") == expected)
+
+    write_lines(watched / "talk.jsonl", [turn("one", 0)])
+    expected = 1
+    drain()
+    (watched / "talk.jsonl").rename(watched / "talk.1.jsonl")
+    write_lines(watched / "talk.jsonl", [turn("two", 5)])
+    expected = 2
+    drain()
+    assert command("compact", out)[0] == 0
+    assert len(list((out / "utterances").iterdir())) == 1
+    write_lines(watched / "talk.jsonl", [turn("three", 9)], "a")
+    expected = 3
+    drain()
+    assert said(out) == [(0, "one"), (1, "two"), (2, "three")]
+
+
+def test_a_new_index_serves_new_conversations_while_open_ones_keep_theirs(command, watched, out, tmp_path):
+    index, versions = tmp_path / "index", []
+
+    def publish(seed):
+        command("index", write_lines(tmp_path / "corpus.jsonl", random_rows(seed)), "-o", index)
+        versions.append(dialogrank.load_index(index).version)
+
+    publish(1)
+    with streaming(watched, out, index, lateness=0) as status:
+        write_lines(watched / "a.jsonl", [turn("before", 0)])
+        wait_until(lambda: status.words == 1)
+        publish(2)
+        time.sleep(1.5)  # The stream looks once a second.
+        write_lines(watched / "a.jsonl", [turn("after", 5), turn("hello", 0, conversation_id="new")], "a")
+        wait_until(lambda: status.words == 3)
+    rows = tables_in(out)["conversations"].to_pylist()
+    assert {row["conversation_id"]: row["index_version"] for row in rows} == dict(
+        zip(["call", "new"], versions, strict=True)
+    )
+
+
+@pytest.mark.parametrize("failing", ["journal", "utterances"])
+def test_a_full_disk_ends_the_job_with_its_cause_and_resuming_mends_it(watched, out, index, monkeypatch, failing):
+    write = Place.write
+
+    def fail(place, data):
+        if f"/{failing}/" in place.path and "empty" not in place.path:
+            raise OSError(errno.ENOSPC, "No space left on device", place.path)
+        write(place, data)
+
+    write_lines(watched / "a.jsonl", [turn("kept", 0)])
+    arguments = str(watched), str(out), str(index), Settings(), LiveSettings(until_idle=0), Runner()
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        patch.setattr(Place, "write", fail)
+        stream(*arguments)
+    stream(*arguments)
+    assert said(out) == [(0, "kept")]
+
+
+def test_the_output_of_analyze_is_not_resumed(demo, watched, index):
+    refused = run("stream", watched, "--index", index, "-o", demo)
+    assert refused.returncode == 1 and "dialogrank analyze" in refused.stderr

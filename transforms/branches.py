@@ -1,0 +1,78 @@
+"""The two branches of the analysis as Beam transforms over whole conversations."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import apache_beam as beam
+
+from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.acts.models import ActModel, load_model, model_from_bytes
+from dialogrank.branches import Branch, acts_branch, advance_branch, salience_branch
+from dialogrank.chunk import Chunk
+from dialogrank.index_store import read_version
+from dialogrank.salience.settings import SalienceSettings
+from dialogrank.transforms.coders import NamedTables
+from dialogrank.transforms.counters import count
+from dialogrank.transforms.places import is_url, place
+
+
+@dataclass
+class FindSalience(beam.PTransform):
+    """Ranks each conversation's terms against an index.
+
+    Input: `Chunk`. Output: `NamedTables`, with conversations, utterances, counts, terms, windows, alerts and topics.
+    `version` is the folder of one version of an index, or a collection that holds that one path.
+    """
+
+    version: str | beam.PCollection
+    settings: SalienceSettings = field(default_factory=SalienceSettings)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, chunks: beam.PCollection) -> beam.PCollection:
+        version = self.version if isinstance(self.version, str) else beam.pvalue.AsSingleton(self.version)
+        return chunks | beam.Map(_find_salience, version, self.settings)
+
+
+@dataclass
+class TagActs(beam.PTransform):
+    """Segments and labels dialog acts, and measures the speakers.
+
+    Input: `Chunk`. Output: `NamedTables`, with acts and speakers. `model` is a shipped model's name, or a path.
+    """
+
+    model: str = DEFAULT_MODEL
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, chunks: beam.PCollection) -> beam.PCollection:
+        return chunks | beam.Map(_tag_acts, self.model)
+
+
+# Runners unpickle a transform again and again, so what is slow to load is kept by the process.
+@lru_cache(maxsize=4)
+def load_salience(version: str, settings: SalienceSettings) -> Branch:
+    return salience_branch(read_version(place(version)), settings)
+
+
+@lru_cache(maxsize=4)
+def _load_remote_model(url: str) -> ActModel:
+    return model_from_bytes(place(url).read())
+
+
+def load_act_model(model: str) -> ActModel:
+    return _load_remote_model(model) if is_url(model) else load_model(model)
+
+
+def _find_salience(chunk: Chunk, version: str, settings: SalienceSettings) -> NamedTables:
+    rows, _ = advance_branch(load_salience(version, settings), chunk, {})
+    count("words_ranked", len(chunk.words))
+    return NamedTables(rows)
+
+
+def _tag_acts(chunk: Chunk, model: str) -> NamedTables:
+    rows, _ = advance_branch(acts_branch(load_act_model(model)), chunk, {})
+    count("words_tagged", len(chunk.words))
+    return NamedTables(rows)

@@ -1,0 +1,253 @@
+"""The live analysis: a sequencer and two branches, as stateful DoFns.
+
+Elements are `(lane, Envelope)`. A lane is a fixed share of the conversations (see `lanes`), so one element, one read of
+state and one call of the core serve many of them.
+
+A *delivery*, the input, has the tables `arrivals` (`ARRIVALS`) and `rejects`, and in its header:
+    index       the index version for conversations that begin now, as a folder within `indexes`
+    frontier    optional: the source's watermark after this delivery, if it knows it. Saves waiting for a timer
+    lag         optional: seconds by which the reader is behind the source
+    checkpoint  optional: asks every DoFn to add its state to its result, as tables named `state/...`
+It may also carry such `state/...` tables, to resume from.
+
+A *result*, the output, has finished rows by table name. Its header is the delivery's, with the `step` number and the
+`branch`. Every step gives one result for each of `BRANCHES`, and a branch's steps are computed in order.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+from apache_beam.coders import BytesCoder, StrUtf8Coder, VarIntCoder
+from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
+
+from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.branches import acts_branch, advance_branch, merge_rows
+from dialogrank.chunk import Chunk
+from dialogrank.ipc import Envelope, Tables, pack, prefixed, single_batch, unpack, unprefixed
+from dialogrank.records import REJECTS
+from dialogrank.salience.settings import SalienceSettings
+from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer
+from dialogrank.stage import Rows, run_stage
+from dialogrank.transforms import coders  # noqa: F401
+from dialogrank.transforms.branches import load_act_model, load_salience
+from dialogrank.transforms.counters import count, gauge
+
+BRANCHES = ("sequencer", "salience", "acts")
+STATE = "state/"
+
+# Timers fall on a grid, so that one firing serves many records.
+_RELEASE_GRID = 0.1
+_CLOSES_IN_IDLE = 20
+
+Keyed = tuple[int, Envelope]
+
+
+@dataclass
+class AnalyzeLive(beam.PTransform):
+    """Input: deliveries, timestamped in the global window. Output: results. See the module's description."""
+
+    indexes: str
+    sequencer: Sequencer
+    settings: SalienceSettings = field(default_factory=SalienceSettings)
+    model: str = DEFAULT_MODEL
+    lateness: float = 0.0  # Seconds of event time that a record waits for others that belong before it.
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, deliveries: beam.PCollection) -> beam.PCollection:
+        steps = deliveries | "Sequence" >> beam.ParDo(_SequenceFn(self.sequencer, self.lateness))
+        return (
+            steps | "Rejects" >> beam.MapTuple(_sequencer_result),
+            steps | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings)),
+            steps | "Acts" >> beam.ParDo(_ActsFn(self.model)),
+        ) | "Results" >> beam.Flatten()
+
+
+@beam.typehints.with_input_types(Keyed)
+@beam.typehints.with_output_types(Keyed)
+class _SequenceFn(beam.DoFn):
+    """Holds deliveries until the watermark has passed them by the lateness, and emits numbered chunks."""
+
+    WAITING = BagStateSpec("waiting", BytesCoder())
+    MEMORY = ReadModifyWriteStateSpec("memory", BytesCoder())
+    AGENDA = ReadModifyWriteStateSpec("agenda", StrUtf8Coder())  # Apart from the memory, which is large.
+    TIMER = TimerSpec("sequence", beam.TimeDomain.WATERMARK)
+
+    def __init__(self, sequencer: Sequencer, lateness: float) -> None:
+        self.sequencer, self.lateness = sequencer, lateness
+
+    def process(
+        self,
+        element: Keyed,
+        timestamp: Any = beam.DoFn.TimestampParam,
+        waiting: Any = beam.DoFn.StateParam(WAITING),
+        memory: Any = beam.DoFn.StateParam(MEMORY),
+        agenda: Any = beam.DoFn.StateParam(AGENDA),
+        timer: Any = beam.DoFn.TimerParam(TIMER),
+    ) -> Iterator[Keyed]:
+        lane, delivery = element
+        plan = _Agenda(**json.loads(agenda.read() or "{}"))
+        plan.index = delivery.header["index"]
+        if "frontier" in delivery.header:
+            yield lane, self._step(delivery, delivery.header["frontier"], plan, waiting, memory)
+        else:
+            waiting.add(delivery.to_bytes())
+            plan.due = min(plan.due, _on_grid(float(timestamp) + self.lateness, _RELEASE_GRID))
+        plan.save(agenda, timer)
+
+    @on_timer(TIMER)
+    def wake(
+        self,
+        lane: Any = beam.DoFn.KeyParam,
+        timestamp: Any = beam.DoFn.TimestampParam,
+        waiting: Any = beam.DoFn.StateParam(WAITING),
+        memory: Any = beam.DoFn.StateParam(MEMORY),
+        agenda: Any = beam.DoFn.StateParam(AGENDA),
+        timer: Any = beam.DoFn.TimerParam(TIMER),
+    ) -> Iterator[Keyed]:
+        plan = _Agenda(**json.loads(agenda.read()))
+        plan.timer = math.inf
+        # Runners round timers to the millisecond.
+        if plan.due <= float(timestamp) + 0.001:
+            yield lane, self._step(Envelope(), max(float(timestamp), plan.due), plan, waiting, memory)
+        plan.save(agenda, timer)
+
+    def _step(self, delivery: Envelope, frontier: float, plan: "_Agenda", waiting: Any, memory: Any) -> Envelope:
+        nothing = {"arrivals": ARRIVALS.empty_table(), "rejects": REJECTS.empty_table()}
+        arrived = merge_rows([nothing, *(Envelope.from_bytes(data).tables for data in waiting.read()), delivery.tables])
+        waiting.clear()
+        state = _recall("sequencer", delivery, memory)
+        step = self.sequencer.advance(state, arrived["arrivals"], frontier - self.lateness + 1e-6)
+        release = _on_grid(self.sequencer.next_release(step.state), _RELEASE_GRID)
+        close = _on_grid(self.sequencer.next_close(step.state), self.sequencer.idle / _CLOSES_IN_IDLE)
+        plan.due, plan.step = min(release, close) + self.lateness, plan.step + 1
+
+        rejects = pa.concat_tables([self.sequencer.clean_rejects(arrived["rejects"]), step.rejects])
+        count("words_ordered", len(step.chunk.words))
+        count("records_rejected", len(rejects))
+        gauge("open_conversations", len(step.state["open"]))
+        gauge("lag_ms", round(1000 * delivery.header.get("lag", 0)))
+        header = delivery.header | {"step": plan.step, "index": plan.index}
+        header |= {"words": len(step.chunk.words), "open": len(step.state["open"])}
+        tables = {"parts": pa.table(step.chunk.parts), "rejects": rejects}
+        resumed = {name: table for name, table in delivery.tables.items() if name.startswith(STATE)}
+        return Envelope(header, tables | resumed | _remember("sequencer", delivery, step.state, memory))
+
+
+@dataclass
+class _Agenda:
+    step: int = 0
+    index: str = ""
+    due: float = math.inf  # When there is next something to release or close.
+    timer: float = math.inf
+
+    def save(self, agenda: Any, timer: Any) -> None:
+        # Not every runner can move a pending timer later. One that fires early finds nothing due, and is set again.
+        if self.due < self.timer:
+            self.timer = self.due
+            timer.set(self.due)
+        agenda.write(json.dumps(vars(self)))
+
+
+def _on_grid(time: float, spacing: float) -> float:
+    return math.ceil(time / spacing) * spacing if math.isfinite(time) else time
+
+
+def _recall(branch: str, envelope: Envelope, memory: Any) -> Tables:
+    stored = memory.read()
+    return unprefixed(f"{STATE}{branch}/", envelope.tables) if stored is None else unpack(stored)
+
+
+def _remember(branch: str, envelope: Envelope, state: Tables, memory: Any) -> Tables:
+    """Stores the state, and returns what a checkpoint needs of it."""
+    memory.write(pack(state))
+    return prefixed(f"{STATE}{branch}/", state) if envelope.header.get("checkpoint") else {}
+
+
+def _sequencer_result(lane: int, step: Envelope) -> Keyed:
+    own = {
+        name: table for name, table in step.tables.items() if name == "rejects" or name.startswith(f"{STATE}sequencer/")
+    }
+    return lane, Envelope(step.header | {"branch": "sequencer"}, own)
+
+
+@beam.typehints.with_input_types(Keyed)
+@beam.typehints.with_output_types(Keyed)
+class _BranchFn(beam.DoFn):
+    """Takes a lane's steps by number, since runners do not keep their order."""
+
+    EARLY = BagStateSpec("early", BytesCoder())
+    DONE = ReadModifyWriteStateSpec("done", VarIntCoder())
+    MEMORY = ReadModifyWriteStateSpec("memory", BytesCoder())
+    branch: str
+
+    def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
+        raise NotImplementedError
+
+    def process(
+        self,
+        element: Keyed,
+        early: Any = beam.DoFn.StateParam(EARLY),
+        done: Any = beam.DoFn.StateParam(DONE),
+        memory: Any = beam.DoFn.StateParam(MEMORY),
+    ) -> Iterator[Keyed]:
+        lane, arrived = element
+        steps = {step.header["step"]: step for step in (*map(Envelope.from_bytes, early.read()), arrived)}
+        early.clear()
+        number = done.read() or 0
+        while step := steps.pop(number + 1, None):
+            chunk = Chunk(single_batch(step.tables["parts"]))
+            rows, state = self.advance(chunk, _recall(self.branch, step, memory), step.header["index"])
+            number += 1
+            checkpoint = _remember(self.branch, step, state, memory)
+            yield lane, Envelope(step.header | {"branch": self.branch}, rows | checkpoint)
+        done.write(number)
+        for later, step in steps.items():
+            if later > number:
+                early.add(step.to_bytes())
+
+
+class _ActsFn(_BranchFn):
+    branch = "acts"
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+
+    def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
+        return advance_branch(acts_branch(load_act_model(self.model)), chunk, state)
+
+
+class _SalienceFn(_BranchFn):
+    branch = "salience"
+
+    def __init__(self, indexes: str, settings: SalienceSettings) -> None:
+        self.indexes, self.settings = indexes, settings
+
+    def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
+        indexes, pins = run_stage(_PinIndex(index), chunk, state.get("pins"))
+        found, state = [], state | {"pins": pins}
+        for version in indexes.unique().to_pylist():
+            share = Chunk(chunk.parts.filter(pc.equal(indexes, version)))
+            rows, state = advance_branch(load_salience(f"{self.indexes}/{version}", self.settings), share, state)
+            count("alerts", len(rows["alerts"]))
+            found.append(rows)
+        return merge_rows(found), state
+
+
+@dataclass(frozen=True)
+class _PinIndex:
+    """A conversation finishes on the index that it began with."""
+
+    current: str
+    state_schema = pa.schema({"index": pa.string()})
+
+    def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[pa.Array, pa.RecordBatch]:
+        indexes = carried["index"].fill_null(self.current)
+        return indexes, pa.record_batch([indexes], self.state_schema)

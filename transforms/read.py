@@ -1,0 +1,67 @@
+"""Reads transcript files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, field
+
+import apache_beam as beam
+
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.reading import Piece, plan, read
+from dialogrank.inputs import InputFile, distinct_files, find_files
+from dialogrank.records import Reading
+from dialogrank.transforms import coders  # noqa: F401
+from dialogrank.transforms.counters import count
+from dialogrank.transforms.places import is_url, match, open_file
+
+
+def list_inputs(patterns: Sequence[str], leave_out: Sequence[str] = ()) -> list[InputFile]:
+    """The files that paths, folders, globs and URLs name, less those in `leave_out`."""
+    return distinct_files(
+        patterns, lambda pattern: (_find_remote if is_url(pattern) else find_files)(pattern, leave_out)
+    )
+
+
+def _find_remote(pattern: str, leave_out: Sequence[str]) -> list[InputFile]:
+    excluded = tuple(f"{path.rstrip('/')}/" for path in leave_out)
+    return [
+        InputFile(file.path, file.path, file.size_in_bytes, file.last_updated_in_seconds)
+        for file in match(pattern) or match(f"{pattern.rstrip('/')}/**")
+        if not f"{file.path}/".startswith(excluded) and "/." not in file.path
+    ]
+
+
+@dataclass
+class ReadTranscripts(beam.PTransform):
+    """Reads files of any supported format. Large tables are split between workers.
+
+    Input: the pipeline. Output: `Reading`.
+    """
+
+    files: Sequence[InputFile]
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
+        return (
+            pipeline
+            | "Files" >> beam.Create([(file.path, file.name, file.size) for file in self.files], reshuffle=False)
+            | "Plan" >> beam.FlatMapTuple(_plan, options=self.options)
+            | "Spread" >> beam.Reshuffle()
+            | "Read" >> beam.FlatMap(_read, self.options)
+        )
+
+
+def _plan(path: str, name: str, size: int, options: ReadOptions) -> list[tuple]:
+    pieces = plan(path, name, size, open_file, options)
+    count("pieces_planned", len(pieces))
+    return [astuple(piece) for piece in pieces]
+
+
+def _read(piece: tuple, options: ReadOptions) -> Iterator[Reading]:
+    for reading in read(Piece(*piece), open_file, options):
+        count("records_read", len(reading.records))
+        count("files_skipped", reading.skipped_files)
+        yield reading
+    count("pieces_read", 1)

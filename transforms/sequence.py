@@ -1,0 +1,105 @@
+"""Puts the records of a bounded input in order, conversation by conversation."""
+
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.branches import CHUNK_WORDS
+from dialogrank.chunk import Chunk
+from dialogrank.ipc import from_bytes, to_bytes
+from dialogrank.records import Reading, join_readings
+from dialogrank.sequencing import Sequencer
+from dialogrank.sequencing.limit import gather_within_limit, rough_word_counts
+from dialogrank.transforms.coders import NamedTables
+from dialogrank.transforms.counters import count
+from dialogrank.transforms.lanes import split_by_hash
+from dialogrank.transforms.spill import fetch, store
+
+MAX_LANES = 1 << 16
+_REJECTS = "rejects"
+
+Parcel = tuple[int, bytes]  # Roughly how many words, and the records that hold them.
+
+
+class Sequenced(NamedTuple):
+    chunks: beam.PCollection
+    rejects: beam.PCollection
+
+
+@dataclass
+class Sequence(beam.PTransform):
+    """Brings each conversation's records together and turns them into ordered, timed, masked words.
+
+    Input: `Reading`. Output: `chunks`, of `Chunk`, holding whole conversations, and `rejects`, of `NamedTables`.
+    A worker holds one lane at a time, so give more `lanes` to more than about 50 million words.
+    """
+
+    sequencer: Sequencer = field(default_factory=Sequencer)
+    lanes: int = 64
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        if not 1 <= self.lanes <= MAX_LANES:
+            raise ValueError(f"lanes must be from 1 to {MAX_LANES}, not {self.lanes}")
+
+    def expand(self, readings: beam.PCollection) -> Sequenced:
+        results = (
+            readings
+            | "GatherSmallFiles" >> _batches(_reading_size)
+            | "KeyByConversation" >> beam.FlatMap(_parcels, self.lanes)
+            | "Shuffle" >> beam.GroupByKey()
+            | "GatherSmallLanes" >> _batches(_lane_size)
+            | "Order" >> beam.FlatMap(_order, self.sequencer).with_outputs(_REJECTS, main="chunks")
+        )
+        results.chunks.element_type, results.rejects.element_type = Chunk, NamedTables
+        return Sequenced(results.chunks, results.rejects)
+
+
+def _batches(size: object) -> beam.PTransform:
+    return beam.BatchElements(CHUNK_WORDS, CHUNK_WORDS, element_size_fn=size, record_metrics=False)
+
+
+def _word_count(records: pa.Table) -> int:
+    return pc.sum(rough_word_counts(records), min_count=0).as_py()
+
+
+def _reading_size(reading: Reading) -> int:
+    return _word_count(reading.records) + len(reading.rejects) + 1
+
+
+def _lane_size(lane: tuple[int, Iterable[Parcel]]) -> int:
+    return sum(words for words, _ in lane[1])
+
+
+def _parcels(readings: list[Reading], lanes: int) -> Iterator[tuple[int, Parcel]]:
+    joined = join_readings(readings)
+    records, rejects = joined.records.combine_chunks(), joined.rejects
+    for lane, share in split_by_hash(records, "conversation_id", lanes):
+        words = _word_count(share)
+        count("words_read", words)
+        yield lane, (words, store(to_bytes(share)))
+    if len(rejects):
+        # Negative keys carry rejects, so that they are masked and written in one place.
+        yield -random.randint(1, lanes), (len(rejects), store(to_bytes(rejects)))
+
+
+def _order(lanes: list[tuple[int, Iterable[Parcel]]], sequencer: Sequencer) -> Iterator[object]:
+    def opened(of_rejects: bool) -> Iterator[pa.Table]:
+        return (from_bytes(fetch(data)) for lane, parcels in lanes if (lane < 0) == of_rejects for _, data in parcels)
+
+    records, too_long = gather_within_limit(opened(of_rejects=False))
+    chunk, rejects = sequencer.finish(records)
+    del records
+    rejects = pa.concat_tables(
+        [rejects, sequencer.clean_rejects(pa.concat_tables([too_long, *opened(of_rejects=True)]))]
+    )
+    if len(rejects):
+        yield beam.pvalue.TaggedOutput(_REJECTS, NamedTables(rejects=rejects))
+    if len(chunk):
+        count("words_ordered", len(chunk.words))
+        yield chunk
