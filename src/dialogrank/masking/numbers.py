@@ -38,6 +38,7 @@ NUMBER_MEMORY = np.dtype(
     [(name, "<i8") for name in ("owner_reach", "label_reach", "cue_reach", "cue", "public")]
     + [(name, "<i8") for name in ("echo_until", "echo_digits", "echo_value")]
 )
+_TEN_TO_THE = 10 ** np.arange(KEPT_DIGITS + 1)
 SLOTS = 2  # Runs followed at once: a reader's and a listener's.
 
 
@@ -57,51 +58,49 @@ def mark_numbers(
         span, memory = spans[part], memories[part]
         pair = runs[part]
         for word in range(span.new, span.stop + span.closed):
-            place = word - span.origin
-            entry = entries[spelling[word] if word < span.stop else -1]
-            kind = entry.in_number
+            is_over = word == span.stop  # One step past the last word ends every run.
+            entry = entries[-1 if is_over else spelling[word]]
+            kind, place = entry.in_number, word - span.origin
             if pair[0].open or pair[1].open or kind >= InNumber.REPEAT:
-                is_over = word == span.stop
                 speaker, now = (-1, np.inf) if is_over else (channel[word], clock[word])
-
                 slot = -1
-                for other in range(SLOTS):
-                    run = pair[other]
-                    if run.open:
-                        is_own = run.channel == speaker
-                        if _is_overdue(run, place, now) and not is_over and _is_private(run):
-                            run.private = 1
-                            _settle(marks, span.origin + run.first, word, PENDING + other, DIGITS)
-                        if _has_lapsed(run, place, now) or (is_own and not _continues(run, kind, place)):
-                            _close(pair, other, memory, marks, span.origin, place, is_own and kind == InNumber.UNIT)
-                        elif is_own:
-                            slot = other
-                if is_over:
-                    break
+                for each in range(SLOTS):
+                    run, other = pair[each], pair[1 - each]
+                    if not run.open:
+                        continue
+                    is_own = run.channel == speaker
+                    ends = _has_lapsed(run, place, now) or (is_own and not _continues(run, kind, place))
+                    if kind >= InNumber.REPEAT and other.open and not is_own:
+                        if other.channel != speaker:  # A third speaker needs a slot.
+                            ends |= run.digits <= other.digits
+                        elif run.first > other.last:  # A group was read back, and the reader goes on.
+                            ends |= _repeats(run, other.digits, other.value)
+                    is_overdue = place - run.first > MAX_HELD_WORDS or now - run.first_clock > MAX_HELD_SECONDS
+                    if not run.private and (ends or is_overdue):
+                        verdict = KEEP if is_own and kind == InNumber.UNIT else _judge(run, other, memory, place)
+                        if verdict == PENDING:
+                            verdict += 1 - each
+                        _settle(marks, span.origin + run.first, word, PENDING + each, verdict)
+                        ends |= not run.private
+                    if ends:
+                        _close(run, memory, place)
+                    elif is_own:
+                        slot = each
 
                 if slot < 0 and kind >= InNumber.REPEAT:
-                    slot = 1 if pair[0].open and (not pair[1].open or pair[1].digits < pair[0].digits) else 0
-                    if pair[slot].open:
-                        _close(pair, slot, memory, marks, span.origin, place, False)
+                    slot = 1 if pair[0].open else 0
                     _open(pair[slot], memory, speaker, place, now)
-                if slot >= 0:
-                    run, reply = pair[slot], pair[1 - slot]
-                    is_answered = kind >= InNumber.REPEAT and reply.open and reply.first > run.last
-                    if is_answered and _repeats(reply, run.digits, run.value):
-                        _close(pair, 1 - slot, memory, marks, span.origin, place, False)
-                    if _extend(run, entry):
-                        run.last, run.last_clock = place, now
-                        marks[word] = DIGITS if run.private else PENDING + slot
-                        if not run.private and _is_certain(run, kind):
-                            run.private = 1
-                            _settle(marks, span.origin + run.first, word + 1, PENDING + slot, DIGITS)
-                        if kind == InNumber.COMPLETE:
-                            _close(pair, slot, memory, marks, span.origin, place, False)
-            if word < span.stop:
-                if kind == InNumber.CODE and memory.cue == ANNOUNCED:
-                    marks[word] = DIGITS
-                if kind != InNumber.OTHER or memory.owner_reach or memory.label_reach or memory.public:
-                    _note_cues(memory, entry)
+                if slot >= 0 and _extend(pair[slot], entry):
+                    run = pair[slot]
+                    run.last, run.last_clock = place, -np.inf if kind == InNumber.COMPLETE else now
+                    marks[word] = DIGITS if run.private else PENDING + slot
+                    if not run.private and _is_certain(run, kind):
+                        run.private = 1
+                        _settle(marks, span.origin + run.first, word + 1, PENDING + slot, DIGITS)
+            if kind == InNumber.CODE and memory.cue == ANNOUNCED:
+                marks[word] = DIGITS
+            if kind != InNumber.OTHER or memory.owner_reach or memory.label_reach or memory.public:
+                _note_cues(memory, entry)
 
         if span.stop - span.origin > memory.echo_until:
             memory.echo_digits = memory.echo_value = 0
@@ -140,14 +139,7 @@ def _open(run: np.record, memory: np.record, channel: int, place: int, clock: fl
 
 
 @register_jitable
-def _is_overdue(run: np.record, place: int, clock: float) -> bool:
-    return not run.private and (place - run.first > MAX_HELD_WORDS or clock - run.first_clock > MAX_HELD_SECONDS)
-
-
-@register_jitable
 def _has_lapsed(run: np.record, place: int, clock: float) -> bool:
-    if _is_overdue(run, place, clock):
-        return True
     if run.digits < GROUP:
         return place - run.last > SHORT_WAIT_WORDS or clock - run.last_clock > SHORT_WAIT_SECONDS
     return place - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
@@ -188,34 +180,34 @@ def _extend(run: np.record, entry: np.record) -> bool:
     else:
         if kind == InNumber.SCALE and not run.digits:  # "A hundred".
             run.digits = run.value = 1
-        shift = _power(digits)
-        for _ in range(max(run.repeat, 1)):
-            run.value = run.value % (_power(KEPT_DIGITS) // shift) * shift + value
+        shift = _TEN_TO_THE[min(digits, KEPT_DIGITS)]
+        for _ in range(run.repeat if run.repeat > 0 else 1):
+            run.value = run.value % (_TEN_TO_THE[KEPT_DIGITS] // shift) * shift + value
             run.digits += digits
     is_tens = kind == InNumber.SPOKEN and value >= 20 and value % 10 == 0
-    run.room = digits if kind == InNumber.SCALE else int(is_tens)
+    run.room = digits if kind == InNumber.SCALE else 1 if is_tens else 0
     run.filled, run.repeat = filled, 0
     return True
 
 
 @register_jitable
-def _close(
-    pair: np.ndarray, slot: int, memory: np.record, marks: np.ndarray, origin: int, place: int, is_amount: bool
-) -> None:
-    run, other = pair[slot], pair[1 - slot]
-    first, verdict = run.first, KEEP
-    if run.private or (not is_amount and _is_private(run)):
-        verdict = DIGITS
-        if run.digits >= HINTED:
-            memory.echo_until, memory.echo_digits, memory.echo_value = place + ECHO_WORDS, run.digits, run.value
-    elif not is_amount:
-        if place <= memory.echo_until and _repeats(run, memory.echo_digits, memory.echo_value):
-            verdict = DIGITS
-        elif other.open and _repeats(run, other.digits, other.value):  # A read-back shares the fate of what was read.
-            verdict = DIGITS if other.private else PENDING + 1 - slot
-            other.first = min(other.first, first)
-    if not run.private:
-        _settle(marks, origin + first, origin + place, PENDING + slot, verdict)
+def _judge(run: np.record, other: np.record, memory: np.record, place: int) -> int:
+    """The mark for the words of a run that can wait no longer. `PENDING` ties them to the other run."""
+    if _is_private(run):
+        run.private = 1
+        return DIGITS
+    if place <= memory.echo_until and _repeats(run, memory.echo_digits, memory.echo_value):
+        return DIGITS
+    if other.open and _repeats(run, other.digits, other.value):  # A read-back shares the fate of what was read.
+        other.first = min(other.first, run.first)
+        return DIGITS if other.private else PENDING
+    return KEEP
+
+
+@register_jitable
+def _close(run: np.record, memory: np.record, place: int) -> None:
+    if run.private and run.digits >= HINTED:
+        memory.echo_until, memory.echo_digits, memory.echo_value = place + ECHO_WORDS, run.digits, run.value
     run.open = run.value = 0
 
 
@@ -231,7 +223,7 @@ def _is_certain(run: np.record, kind: int) -> bool:
     """Whether the run is private however it goes on."""
     if kind == InNumber.COMPLETE or run.digits > 16:
         return True
-    return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _power(run.digits % 4))
+    return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _TEN_TO_THE[run.digits % 4])
 
 
 @register_jitable
@@ -241,10 +233,11 @@ def _is_private(run: np.record) -> bool:
         return False
     if run.cue == ANNOUNCED or run.cue == BARE:
         return True
-    zeros = 0
-    for position in range(digits):
-        zeros += value // _power(position) % 10 == 0
-    is_round = value % 100 == 0 and value >= _power(digits - 1) and (digits < BARE or zeros * 9 >= digits * 5)
+    zeros, rest = 0, value
+    while rest:
+        zeros += rest % 10 == 0
+        rest //= 10
+    is_round = value % 100 == 0 and value >= _TEN_TO_THE[digits - 1] and (digits < BARE or zeros * 9 >= digits * 5)
     is_times = digits <= 8 and _is_time(value // 10_000) and _is_time(value % 10_000)
     return not (is_round or is_times or _are_years(value))
 
@@ -266,12 +259,9 @@ def _is_time(value: int) -> bool:
 @register_jitable
 def _repeats(run: np.record, digits: int, value: int) -> bool:
     """Whether the run is the last two digits of a number, or any three or more of them."""
-    for skipped in range(min(digits, KEPT_DIGITS) - run.digits + 1):
-        if run.digits >= (GROUP if skipped else 2) and value // _power(skipped) % _power(run.digits) == run.value:
+    fewest = 2
+    while fewest <= run.digits <= digits and run.digits <= KEPT_DIGITS and (value or fewest == 2):
+        if value % _TEN_TO_THE[run.digits] == run.value:
             return True
+        fewest, digits, value = GROUP, digits - 1, value // 10
     return False
-
-
-@register_jitable
-def _power(digits: int) -> int:
-    return 10 ** min(digits, KEPT_DIGITS)
