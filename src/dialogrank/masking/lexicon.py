@@ -14,19 +14,20 @@ class InNumber(IntEnum):
     OTHER = 0
     FILLER = 1  # May stand between any two digits.
     LINK = 2  # May stand between groups of digits, or between a cue and its number.
-    UNIT = 3  # Makes the number before it an amount.
-    OWNER = 4  # Something that has a private number: "account".
-    LABEL = 5  # With an owner near, announces its number: "ending".
-    SECRET = 6  # Announces a private number by itself: "pin".
-    PUBLIC = 7  # Announces a harmless number of up to `value` digits: "model", "march".
-    CODE = 8  # Letters and digits, such as a product code.
-    BLOCK = 9  # Four capitals and digits, as inside an IBAN.
-    REPEAT = 10  # "double". From here on, each kind opens a run of digits.
-    SPOKEN = 11
-    SCALE = 12  # "hundred".
-    NUMERAL = 13
-    IBAN_HEAD = 14  # "GB29".
-    COMPLETE = 15  # A whole private number in one word.
+    LEAD_IN = 3  # May stand only between a cue and its number.
+    UNIT = 4  # Makes the number before it an amount.
+    OWNER = 5  # Something that has a private number: "account".
+    LABEL = 6  # With an owner near, announces its number: "ending".
+    SECRET = 7  # Announces a private number by itself: "pin".
+    PUBLIC = 8  # Announces a harmless number of up to `value` digits: "model", "march".
+    CODE = 9  # Letters and digits, such as a product code.
+    BLOCK = 10  # Four capitals and digits, as inside an IBAN.
+    REPEAT = 11  # "double". From here on, each kind opens a run of digits.
+    SPOKEN = 12
+    SCALE = 13  # "hundred".
+    NUMERAL = 14
+    IBAN_HEAD = 15  # "GB29".
+    COMPLETE = 16  # A whole private number in one word.
 
 
 class InAddress(IntEnum):
@@ -72,9 +73,10 @@ NUMBER_WORDS = (
 _FILLERS = "uh um uhm er erm ah eh hm hmm mm"
 _IN_NUMBER = {
     InNumber.FILLER: f"{_FILLERS} dash hyphen space slash dot plus",
-    InNumber.LINK: """and then next the rest last is are it its it's that that's was be would in with at on me my
-        followed by sorry no wait i mean okay ok yes yeah yep yup right correct alright all so sure please got thanks
-        thank you go ahead mm-hmm mhm uh-huh""",
+    InNumber.LINK: """and then next the rest last is are it's that's followed by sorry no wait i mean okay ok yes yeah
+        yep yup right correct alright so got it thanks thank you go ahead mm-hmm mhm uh-huh hold hang on let me see
+        know like""",
+    InNumber.LEAD_IN: "its that was be would in with at my sure please",
     InNumber.UNIT: """dollar dollars buck bucks cent cents euro euros pound pounds pence yen rupees pesos usd eur gbp
         percent million billion mile miles km kilometers kilometres""",
     InNumber.OWNER: """account acct acc a/c card visa mastercard amex phone telephone tel cell mobile fax routing sort

@@ -4,14 +4,15 @@ import numpy as np
 from numba.extending import register_jitable
 
 from dialogrank.kernels import kernel
-from dialogrank.masking.lexicon import KEPT_DIGITS, InNumber
+from dialogrank.masking.lexicon import KEPT_DIGITS, PHONE_DIGITS, InNumber
 
 # What becomes of a word. `PENDING + slot` waits on the run in that slot.
 KEEP, DIGITS, ADDRESS, PENDING = 0, 1, 2, 3
 
 # The fewest digits of a private number: announced, hinted at, bare, and in groups joined by words such as "and".
 ANNOUNCED, HINTED, BARE, LINKED = 3, 5, 7, 9
-LONGEST_AMOUNT = 12
+LONGEST_AMOUNT, CARD = 12, 16
+ASIDE_WORDS = 3  # What someone who reads digit by digit may say between two groups.
 GROUP = 3  # With this many digits a run waits longer for more.
 SHORT_WAIT_WORDS, SHORT_WAIT_SECONDS = 6, 8.0
 LONG_WAIT_WORDS, LONG_WAIT_SECONDS = 16, 30.0
@@ -25,10 +26,11 @@ RUN = np.dtype(
     + [
         ("room", "<i8"),  # Trailing zeros that the next word may fill, as "two" does after "forty".
         ("filled", "<i8"),  # What the last word put there.
-        ("repeat", "<i8"),
+        ("repeat", "<i8"),  # 2 after "double"; -1 after a link or an aside.
         ("cue", "<i8"),  # The fewest digits that make it private, or 0 if nothing announced it.
         ("public", "<i8"),  # Up to this many digits it is harmless.
-        ("linked", "<i8"),
+        ("linked", "<i8"),  # How many digits it had when it first went on after a link, or 0.
+        ("spelled", "<i8"),  # How many of its words were single digits.
         ("iban", "<i8"),
         ("first_clock", "<f8"),
         ("last_clock", "<f8"),
@@ -77,7 +79,8 @@ def mark_numbers(
                             ends |= _repeats(run, other.digits, other.value)
                     is_overdue = place - run.first > MAX_HELD_WORDS or now - run.first_clock > MAX_HELD_SECONDS
                     if not run.private and (ends or is_overdue):
-                        verdict = KEEP if is_own and kind == InNumber.UNIT else _judge(run, other, memory, place)
+                        is_amount = is_own and kind == InNumber.UNIT and run.linked < BARE and run.spelled < BARE
+                        verdict = KEEP if is_amount else _judge(run, other, memory, place)
                         if verdict == PENDING:
                             verdict += 1 - each
                         _settle(marks, span.origin + run.first, word, PENDING + each, verdict)
@@ -113,7 +116,7 @@ def mark_numbers(
 def _note_cues(memory: np.record, entry: np.record) -> None:
     """Keeps track of what the last few words say about a number that comes next."""
     kind = entry.in_number
-    if kind == InNumber.FILLER or kind == InNumber.LINK or (kind == InNumber.SPOKEN and entry.value == 0):
+    if InNumber.FILLER <= kind <= InNumber.LEAD_IN or (kind == InNumber.SPOKEN and entry.value == 0):
         return
     is_owner = kind == InNumber.OWNER or kind == InNumber.SECRET
     is_label = kind == InNumber.LABEL or kind == InNumber.SECRET
@@ -135,7 +138,7 @@ def _open(run: np.record, memory: np.record, channel: int, place: int, clock: fl
     run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
     run.first = run.last = place
     run.first_clock = run.last_clock = clock
-    run.private = run.digits = run.value = run.room = run.filled = run.repeat = run.linked = run.iban = 0
+    run.private = run.digits = run.value = run.room = run.filled = run.repeat = run.linked = run.spelled = run.iban = 0
 
 
 @register_jitable
@@ -150,25 +153,27 @@ def _continues(run: np.record, kind: int, place: int) -> bool:
     """Whether the speaker's next word leaves the run open."""
     if kind == InNumber.LINK:
         return run.digits >= 2
-    if kind == InNumber.BLOCK:
-        return run.iban > 0 and place == run.last + 1
+    if kind == InNumber.BLOCK and run.iban:
+        return place == run.last + 1
     if kind == InNumber.COMPLETE or kind == InNumber.IBAN_HEAD:  # Only a country or area code belongs in front.
         return kind == InNumber.COMPLETE and not run.linked and run.value > 0 and run.digits <= GROUP
-    return kind == InNumber.FILLER or kind >= InNumber.REPEAT
+    is_aside = run.spelled >= GROUP and run.digits not in (PHONE_DIGITS, CARD) and place - run.last <= ASIDE_WORDS
+    return kind == InNumber.FILLER or kind >= InNumber.REPEAT or (is_aside and kind != InNumber.UNIT)
 
 
 @register_jitable
 def _extend(run: np.record, entry: np.record) -> bool:
     """Adds a word to the run. True if it is part of the number."""
     kind, digits, value = entry.in_number, entry.digits, entry.value
-    if kind == InNumber.LINK:
-        run.repeat = -1
-    elif kind == InNumber.REPEAT:
-        run.repeat = value
-    if kind == InNumber.FILLER or kind == InNumber.LINK or kind == InNumber.REPEAT:
+    if kind <= InNumber.REPEAT and not (kind == InNumber.BLOCK and run.iban):
+        if kind != InNumber.FILLER:
+            run.repeat = value if kind == InNumber.REPEAT else -1
         return False
-    if run.repeat < 0:
-        run.linked = 1
+    if run.repeat < 0 and not run.linked:
+        run.linked = run.digits
+    if run.digits == 4 and kind == InNumber.NUMERAL and not run.cue and not run.spelled and _are_years(run.value):
+        run.public = LINKED  # "In 2019, 350 people".
+    run.spelled += digits == 1
     filled = 0
     if kind == InNumber.IBAN_HEAD:
         run.iban = 1
@@ -221,7 +226,7 @@ def _settle(marks: np.ndarray, start: int, stop: int, pending: int, verdict: int
 @register_jitable
 def _is_certain(run: np.record, kind: int) -> bool:
     """Whether the run is private however it goes on."""
-    if kind == InNumber.COMPLETE or run.digits > 16:
+    if kind == InNumber.COMPLETE or run.digits > CARD:
         return True
     return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _TEN_TO_THE[run.digits % 4])
 
@@ -229,7 +234,9 @@ def _is_certain(run: np.record, kind: int) -> bool:
 @register_jitable
 def _is_private(run: np.record) -> bool:
     digits, value = run.digits, run.value
-    if digits <= run.public or digits < (run.cue if run.cue else LINKED if run.linked else BARE):
+    if run.spelled >= BARE:
+        return True
+    if digits <= run.public or digits < (run.cue if run.cue else LINKED if 0 < run.linked < BARE else BARE):
         return False
     if run.cue == ANNOUNCED or run.cue == BARE:
         return True
