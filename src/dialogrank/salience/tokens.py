@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank import ragged
-from dialogrank.chunk import Chunk
 from dialogrank.salience.terms import is_content, phrase_keys, split_terms, word_keys
 
 _CLAUSE_MARKS = '.,?!;:"”)…、。，？！'
@@ -61,10 +60,6 @@ def tokenize(
     offsets = np.searchsorted(words, offsets)
     joined[offsets] = False
     return Tokens(offsets, words, keys, forms, joined[:-1], lexicon)
-
-
-def tokenize_chunk(chunk: Chunk) -> Tokens:
-    return tokenize(chunk.spellings, chunk.offsets, chunk.column("channel"), chunk.column("opens_turn"))
 
 
 def tokenize_texts(texts: pa.Array | Sequence[str]) -> Tokens:

@@ -1,0 +1,151 @@
+"""How unlike the reference conversations a conversation is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dialogrank import ragged
+from dialogrank.kernels import kernel
+from dialogrank.salience.keys import KeyTable, number_keys
+from dialogrank.salience.tally import Stream, Tally
+from dialogrank.salience.terms import is_content, is_phrase
+
+NEIGHBOURS = 10
+CHECKPOINTS = np.array([100, 160, 260, 420, 680, 1100])  # Lengths at which an open conversation is compared.
+FUNCTION_WORD_WEIGHT = 0.6
+LOCAL_SCALING = 0.3  # How far a loose cluster of references excuses the distance to it.
+DENSE_SHARE = 0.12  # A term in more of the references is stored as a full row, which is quicker to add.
+
+
+@dataclass(frozen=True)
+class Views:
+    """Conversations as they stood at a checkpoint or at their close, each a run of slots with counts."""
+
+    rows: np.ndarray
+    lengths: np.ndarray
+    is_whole: np.ndarray
+    offsets: np.ndarray
+    slots: np.ndarray
+    counts: np.ndarray
+
+
+def take_views(stream: Stream, tally: Tally, lengths: np.ndarray, closed: np.ndarray, checkpoints: bool) -> Views:
+    """The view at each checkpoint that the stream passed, then of each closed conversation."""
+    at = np.flatnonzero(stream.numbers < CHECKPOINTS[-1]) if checkpoints else np.empty(0, np.int64)
+    at = at[np.isin(stream.numbers[at] + 1, CHECKPOINTS, kind="table") & ~is_phrase(stream.keys[at])]
+    early, whole = stream.rows[at], np.flatnonzero(closed)
+    rows = np.concatenate([early, whole])
+    # Slots are in order of first use, so a view's slots are the first of its row.
+    used = np.searchsorted(tally.rows << 32 | tally.first_numbers, early << 32 | stream.numbers[at], "right")
+    starts, stops = tally.offsets[rows], np.concatenate([used, tally.offsets[whole + 1]])
+    offsets, slots = ragged.offsets_from(stops - starts), ragged.ranges(starts, stops)
+    said = tally.slots[ragged.ranges(stream.offsets[early], at + 1)]
+    said += np.repeat((offsets[:-1] - starts)[: len(at)], at + 1 - stream.offsets[early])
+    split = offsets[len(at)]
+    counts = tally.counts[slots]
+    counts[:split] = tally.earlier_counts[slots[:split]] + np.bincount(said, minlength=split)
+    view_lengths = np.concatenate([stream.numbers[at] + 1, lengths[whole]])
+    return Views(rows, view_lengths, np.arange(len(rows)) >= len(at), offsets, slots, counts)
+
+
+class References:
+    """The sample's conversations as weighted term vectors, stored by term."""
+
+    def __init__(self, stream: Stream, tally: Tally, names: np.ndarray, muted: np.ndarray) -> None:
+        self.count, self._names, self._muted = len(names), KeyTable(names), muted
+        terms, firsts = number_keys(np.array([0, len(tally.keys)]), tally.keys)
+        self._terms = KeyTable(tally.keys[firsts])
+        self._spread = np.append(np.bincount(terms), 0)
+        own = np.arange(self.count)
+        views = take_views(stream, tally, np.diff(stream.offsets), np.ones(self.count, bool), checkpoints=False)
+        weights = self._weights(views, tally, self.others_with(terms, own[tally.rows]))
+
+        is_dense = self._spread[:-1] > DENSE_SHARE * self.count
+        self._starts = ragged.offsets_from(np.where(is_dense, self.count, self._spread[:-1]))
+        self._holders, self._values = np.zeros(self._starts[-1], np.int32), np.zeros(self._starts[-1], np.float32)
+        sparse = np.flatnonzero(~is_dense[terms])
+        places = self._starts[terms] + tally.rows
+        places[sparse[np.argsort(terms[sparse], kind="stable")]] = ragged.ranges(
+            self._starts[:-1][~is_dense], self._starts[1:][~is_dense]
+        )
+        self._holders[places], self._values[places] = tally.rows, weights
+        self._closeness = self._neighbours(views.offsets, terms, weights, own)[1].mean(1)
+
+    def find_own(self, names: np.ndarray) -> np.ndarray:
+        """Which reference each conversation is itself, or -1."""
+        return self._names.find(names)
+
+    def find_terms(self, keys: np.ndarray) -> np.ndarray:
+        return self._terms.find(keys)
+
+    def others_with(self, terms: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """How many references, other than the conversation itself, have each term."""
+        return np.maximum(self._spread[terms] - (own >= 0), 0)
+
+    def rarity(self, others: np.ndarray) -> np.ndarray:
+        return np.log((self.count + 2) / (others + 1))
+
+    def compare(self, views: Views, tally: Tally, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each view's distance from its nearest references, and which they are."""
+        terms, own = self.find_terms(tally.keys[views.slots]), own[views.rows]
+        weights = self._weights(views, tally, self.others_with(terms, np.repeat(own, np.diff(views.offsets))))
+        nearest, cosines = self._neighbours(views.offsets, terms, weights, own)
+        usual = np.maximum(self._closeness[nearest].mean(1), 0.01)
+        return 1 - cosines.mean(1) / usual**LOCAL_SCALING, nearest
+
+    def _weights(self, views: Views, tally: Tally, others: np.ndarray) -> np.ndarray:
+        keys, owners = tally.keys[views.slots], ragged.owners(views.offsets)
+        # A term that hardly any other conversation has is more often a name or a slip than a subject.
+        spread = np.arange(self.count + 1)
+        by_spread = self.rarity(spread) * (spread + 1) / (spread + 1 + min(5, self.count / 100))
+        weights = np.sqrt(views.counts) * by_spread[others] * np.where(is_content(keys), 1, FUNCTION_WORD_WEIGHT)
+        weights *= 1.3 - tally.first_numbers[views.slots] / views.lengths[owners]
+        weights[is_phrase(keys) | np.isin(keys, self._muted)] = 0
+        norms = np.sqrt(np.bincount(owners, weights**2, len(views.rows)))
+        return (weights / np.maximum(norms, 1e-9)[owners]).astype(np.float32)
+
+    def _neighbours(
+        self, offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, own: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shape = len(own), min(max(self.count // 10, 1), NEIGHBOURS)
+        nearest, cosines, sums = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(self.count, np.float32)
+        _nearest(offsets, terms, weights, own, self._starts, self._holders, self._values, sums, nearest, cosines)
+        return nearest, cosines
+
+
+@kernel
+def _nearest(
+    offsets: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+    own: np.ndarray,
+    starts: np.ndarray,
+    holders: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+    nearest: np.ndarray,
+    cosines: np.ndarray,
+) -> None:
+    last = nearest.shape[1] - 1
+    for row in range(len(own)):
+        for entry in range(offsets[row], offsets[row + 1]):
+            if terms[entry] < 0:
+                continue
+            start, stop, weight = starts[terms[entry]], starts[terms[entry] + 1], weights[entry]
+            stored = values[start:stop]
+            if len(stored) == len(sums):
+                for reference in range(len(sums)):
+                    sums[reference] += weight * stored[reference]
+            else:
+                for at in range(len(stored)):
+                    sums[np.uint32(holders[start + at])] += weight * stored[at]
+        least = 0.0
+        for reference in range(len(sums)):
+            if sums[reference] > least and reference != own[row]:
+                to = last
+                while to > 0 and cosines[row, to - 1] < sums[reference]:
+                    cosines[row, to], nearest[row, to] = cosines[row, to - 1], nearest[row, to - 1]
+                    to -= 1
+                cosines[row, to], nearest[row, to] = sums[reference], reference
+                least = cosines[row, last]
+            sums[reference] = 0

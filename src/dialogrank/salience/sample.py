@@ -1,0 +1,63 @@
+"""The reference conversations: a bounded sample of the corpus, as term keys and times. It holds no text."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import KEY, Chunk
+from dialogrank.hashing import hash_strings
+from dialogrank.salience.carried import list_of, pack
+from dialogrank.salience.speech import read_speech
+from dialogrank.salience.tally import Stream
+
+_TERMS = list_of(key=pa.uint64(), clock=pa.float32(), channel=pa.int32())
+SAMPLE = pa.schema([*KEY, ("words", pa.int32()), ("terms", _TERMS)])
+
+MAX_CONVERSATIONS = 2000
+MAX_WORDS = 1_500_000
+MAX_WORDS_EACH = 16_000  # Of a longer conversation, the start is kept.
+
+
+def sample_conversations(chunk: Chunk) -> pa.Table:
+    """A row for each whole conversation of the chunk that could be in the corpus's sample."""
+    words = np.minimum(np.diff(chunk.offsets), MAX_WORDS_EACH)
+    rows = _lowest(pa.table(chunk.parts.select(KEY.names)), words)
+    if len(rows) < len(chunk) or words.sum() < len(chunk.words):
+        chunk = chunk.cut(chunk.offsets[rows], chunk.offsets[rows] + words[rows], rows, np.ones(len(rows), bool))
+        words = words[rows]
+    stream = read_speech(chunk, lambda phrases: np.zeros(len(phrases), bool)).stream
+    kept = np.flatnonzero(stream.numbers < MAX_WORDS_EACH)  # Text without spaces has many terms to a word.
+    clock = stream.clock[kept].astype(np.float32)
+    offsets = np.searchsorted(kept, stream.offsets)
+    terms = pack(_TERMS, offsets, key=stream.keys[kept], clock=clock, channel=stream.channels[kept])
+    return chunk.table(SAMPLE, np.arange(len(chunk)), words=words, terms=terms)
+
+
+def merge_samples(tables: Iterable[pa.Table]) -> pa.Table:
+    """The sample of all the conversations. It does not depend on how they were split or ordered."""
+    sample = pa.concat_tables([SAMPLE.empty_table(), *(table.cast(SAMPLE) for table in tables)])
+    sizes = np.maximum(sample["words"].to_numpy(), pc.list_value_length(sample["terms"]).to_numpy())
+    return sample.take(_lowest(sample, sizes)).combine_chunks()
+
+
+def sample_stream(sample: pa.Table) -> Stream:
+    lists = sample["terms"].combine_chunks()
+    offsets, terms = ragged.offsets_of(lists), lists.flatten()
+    keys, clock, channels = (terms.field(name).to_numpy() for name in ("key", "clock", "channel"))
+    numbers = np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    return Stream(offsets, keys, numbers, clock.astype(np.float64), channels)
+
+
+def part_hashes(parts: pa.Table | pa.RecordBatch) -> np.ndarray:
+    """What identifies each conversation part."""
+    names = pc.binary_join_element_wise(*(parts[name].cast(pa.string()) for name in KEY.names), "/")
+    return hash_strings(names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names)
+
+
+def _lowest(parts: pa.Table, sizes: np.ndarray) -> np.ndarray:
+    """The rows with the lowest hashes, up to and with the one that fills the sample."""
+    rows = np.unique(part_hashes(parts), return_index=True)[1][:MAX_CONVERSATIONS]
+    return rows[np.cumsum(sizes[rows]) - sizes[rows] < MAX_WORDS]
