@@ -1,0 +1,1 @@
+"""Transcript files, tables and live messages, read into records. `reading` is the way in."""

@@ -1,0 +1,136 @@
+"""Pieces of files, and their bytes and text, within the limits."""
+
+import gzip
+import io
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+import jiter
+
+from dialogrank.formats import limits
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.rejects import Unreadable
+
+OpenFile = Callable[[str], BinaryIO]
+
+HEAD_BYTES = 256 << 10
+# What tools and spreadsheets save text in. A longer list would only give the detector more ways to be wrong.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A file, or the stretch of a large table that one worker reads."""
+
+    path: str
+    name: str  # The path as users see it: the records' `source`, and the id of a conversation that has no other.
+    size: int
+    start: int = 0  # A row group of a Parquet file; otherwise a byte offset at the start of a row.
+    stop: int | None = None  # None is the end of the file.
+    first_position: int = 1  # The number of the row or line at `start`.
+
+
+class File:
+    """An open file, seen through gzip where that applies."""
+
+    def __init__(self, piece: Piece, raw: BinaryIO, options: ReadOptions) -> None:
+        self.piece, self.raw, self.options = piece, raw, options
+        self.name = piece.name
+        self.suffix = suffix_of(piece.path)
+        self.compressed = raw.read(2) == b"\x1f\x8b"
+        self.head = self.stream().read(HEAD_BYTES)
+
+    def stream(self, start: int = 0, stop: int | None = None) -> BinaryIO:
+        self.raw.seek(start)
+        return io.BufferedReader(_Unzipped(self.raw) if self.compressed else _Stretch(self.raw, start, stop))
+
+    def whole(self) -> bytes:
+        if len(self.head) < HEAD_BYTES:
+            return self.head
+        limit = limits.MAX_DOCUMENT_BYTES
+        if self.piece.size > limit or len(data := self.stream().read(limit + 1)) > limit:
+            raise Unreadable(
+                f"the file is over {limit >> 20} MiB, the limit for its format; split it, "
+                "or save it as Parquet, CSV or JSON Lines, which have no limit"
+            )
+        return data
+
+    def seekable(self) -> BinaryIO:
+        return io.BytesIO(self.whole()) if self.compressed else self.raw
+
+    @cached_property
+    def encoding(self) -> str | None:
+        """None if the file is not text."""
+        if self.options.encoding:
+            return self.options.encoding
+        if self.suffix in (".json", ".jsonl", ".ndjson"):
+            return json.detect_encoding(self.head)
+        import chardet
+
+        return chardet.detect(self.head, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+
+    def text_stream(self, start: int = 0, stop: int | None = None) -> io.TextIOWrapper:
+        """Line ends become "\\n". A byte that does not decode becomes a lone surrogate, and costs only its record."""
+        return io.TextIOWrapper(self.stream(start, stop), self.encoding, "surrogateescape")
+
+    @cached_property
+    def opening(self) -> str:
+        """The text that the file starts with, to recognise its format by."""
+        return self._decode(self.head, "replace")
+
+    def text(self) -> str:
+        return self._decode(self.whole(), "surrogateescape")
+
+    def _decode(self, data: bytes, errors: str) -> str:
+        return io.TextIOWrapper(io.BytesIO(data), self.encoding, errors).read().removeprefix("\ufeff")
+
+
+@contextmanager
+def opened(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[File]:
+    with open_file(piece.path) as raw:
+        yield File(piece, raw, options)
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path.lower().removesuffix(".gz")).suffix
+
+
+def parse_json(data: bytes) -> Any:
+    """Takes the NaN that Python tools write. Raises ValueError, also for nesting deeper than 200."""
+    return jiter.from_json(data.removeprefix(b"\xef\xbb\xbf"), cache_mode="keys")
+
+
+class _Stretch(io.RawIOBase):
+    def __init__(self, raw: BinaryIO, start: int, stop: int | None) -> None:
+        self._raw = raw
+        self._left = (1 << 62) if stop is None else stop - start
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._raw.read(min(len(buffer), self._left))
+        self._left -= len(data)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _Unzipped(io.RawIOBase):
+    def __init__(self, raw: BinaryIO) -> None:
+        self._raw = raw
+        self._gzip = gzip.GzipFile(fileobj=raw, mode="rb")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._gzip.read1(min(len(buffer), limits.MEBIBYTE))
+        if self._gzip.tell() > max(4 * limits.MEBIBYTE, limits.MAX_GZIP_RATIO * self._raw.tell()):
+            raise Unreadable(f"the file unzips to over {limits.MAX_GZIP_RATIO} times its size; if it is real, unzip it")
+        buffer[: len(data)] = data
+        return len(data)

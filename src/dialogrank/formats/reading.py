@@ -1,0 +1,212 @@
+"""Reads files, live messages and tables in memory into records. Bad content gives rejects, never an error."""
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.errors import DialogrankError
+from dialogrank.formats import detect, limits, transcripts
+from dialogrank.formats.detect import Kind, Table
+from dialogrank.formats.files import OpenFile, Piece, opened, suffix_of
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.rejects import NotATranscript, Reject, Unreadable, reject_table
+from dialogrank.formats.tables import delimited, json_rows, parquet
+from dialogrank.formats.tables.cells import Rows
+from dialogrank.formats.tables.convert import CONTENT, Converter
+from dialogrank.formats.tables.lines import split_at_lines
+from dialogrank.formats.tables.metadata_file import conversation_facts
+from dialogrank.formats.tables.times import as_timestamps
+from dialogrank.records import RECORDS, Reading
+
+__all__ = ["Piece", "plan", "read", "read_labelled", "read_messages", "read_metadata", "read_table"]
+
+_DAMAGE = (pa.ArrowException, gzip.BadGzipFile, zlib.error, EOFError, zipfile.BadZipFile, UnicodeError)
+_CANNOT_OPEN = (FileNotFoundError, PermissionError, IsADirectoryError)
+
+
+def plan(path: str, name: str, size: int, open_file: OpenFile, options: ReadOptions) -> list[Piece]:
+    """The pieces that workers can read apart. Only a large table is opened."""
+    piece = Piece(path, name, size)
+    suffix = suffix_of(path)
+    smallest = limits.PIECE_WORDS if suffix in parquet.SUFFIXES else limits.PIECE_BYTES
+    if suffix not in detect.TABLE_SUFFIXES or size <= smallest:
+        return [piece]
+    try:
+        with opened(piece, open_file, options) as file:
+            kind = detect.kind_of(file, CONTENT)
+            if kind == Kind.PARQUET:
+                return parquet.split(file)
+            if kind == Kind.DELIMITED:
+                return delimited.split(file, delimited.header_of(file, CONTENT))
+            if kind == Kind.JSON_LINES:
+                return split_at_lines(file, lambda quotes, block: True)
+    except (DialogrankError, OSError, *_DAMAGE):
+        pass  # Reading the piece meets the same fault, and reports it.
+    return [piece]
+
+
+def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Reading]:
+    """One or more batches of about 250,000 words at most. Only a failing disk or network raises."""
+    held, whole, position = None, piece.start == 0 and piece.stop is None, 0
+    try:
+        for reading in _read(piece, open_file, options):
+            whole = whole and (reading.whole or _is_named_after_source(reading.records))
+            for batch in _bounded(reading):
+                if held:
+                    yield held
+                held = batch
+                position = batch.records["position"][-1].as_py() + 1 if len(batch.records) else position
+    except NotATranscript:
+        held = Reading(skipped_files=1)
+    except Unreadable as error:
+        held = _with_reject(held, piece.name, error.reject._replace(position=error.reject.position or position))
+    except _CANNOT_OPEN as error:
+        held = _with_reject(held, piece.name, Reject(0, f"the file cannot be opened: {error.strerror or error}"))
+    except (OSError, *_DAMAGE) as error:
+        # Arrow reports a bad Parquet footer as an OSError with no number.
+        if not isinstance(error, _DAMAGE) and (error.errno or suffix_of(piece.path) not in parquet.SUFFIXES):
+            raise
+        held = _with_reject(held, piece.name, Reject(position, f"the file is damaged or cut short: {error}"))
+    yield replace(held, whole=whole and len(held.records) > 0) if held else Reading()
+
+
+def read_messages(
+    payloads: Sequence[bytes],
+    source: str,
+    positions: Sequence[int] | np.ndarray,
+    options: ReadOptions,
+    sent_at: Sequence[float] | np.ndarray | None = None,
+) -> Reading:
+    """Messages of one JSON row each, or lines of a JSON Lines file. Their `positions` must not repeat.
+
+    `sent_at`, in seconds since 1970 for each message, stands in where a message gives none.
+    """
+    numbers = np.asarray(positions, np.int64)
+    groups = json_rows.parse_lines(pa.array(payloads, pa.binary()), numbers, options)
+    reading = _convert(Converter(source, options, independent_rows=True), list(groups))
+    if sent_at is None or not len(reading.records):
+        return reading
+    order = np.argsort(numbers)
+    messages = order[np.searchsorted(numbers, reading.records["position"].to_numpy(), sorter=order)]
+    times = pc.coalesce(reading.records["sent_at"], as_timestamps(np.asarray(sent_at, np.float64)[messages]))
+    return replace(reading, records=reading.records.set_column(RECORDS.get_field_index("sent_at"), "sent_at", times))
+
+
+def read_table(table: pa.Table | Sequence[dict[str, Any]], name: str, options: ReadOptions) -> Reading:
+    """An Arrow table, or a list of rows, whose values may then be of mixed types."""
+    try:
+        if isinstance(table, pa.Table):
+            source = Table(([rows] for rows in parquet.table_rows(table)), options)
+        else:
+            source = detect.json_table(list(table), options)
+        return _concatenate(list(_read_table(source, name)))
+    except Unreadable as error:
+        return _with_reject(None, name, error.reject)
+    except (pa.ArrowException, UnicodeError) as error:
+        return _with_reject(None, name, Reject(0, f"the table cannot be read: {error}"))
+
+
+def read_labelled(
+    path: str, open_file: OpenFile, options: ReadOptions, labels: Sequence[str]
+) -> tuple[Reading, pa.Table]:
+    """A whole table, and its columns `labels` as text, row for row with the records. An absent column is all null."""
+    with _Explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
+        readings = list(_read_table(_any_table(file, CONTENT), path, labels))
+    reading = _concatenate([replace(reading, records=reading.records.select(RECORDS.names)) for reading in readings])
+    kept = [reading.records.drop_columns(RECORDS.names) for reading in readings if len(reading.records)]
+    empty = pa.schema([(label, pa.string()) for label in labels]).empty_table()
+    return reading, pa.concat_tables(kept).rename_columns(list(labels)) if kept else empty
+
+
+def read_metadata(path: str, open_file: OpenFile, options: ReadOptions) -> pa.Table:
+    """`conversation_id`, `metadata` (JSON) and `started_at`, one row a conversation. A fault in the file raises."""
+    with _Explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
+        return conversation_facts(
+            (rows for block in _any_table(file, ["conversation_id"]).blocks for rows in block), options
+        )
+
+
+class _Explained:
+    """Turns a fault in a file that a job cannot do without into an error that names the file."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (Unreadable, NotATranscript, *_DAMAGE)):
+            position = error.reject.position if isinstance(error, Unreadable) else 0
+            place = f"{self.path}, row {position}" if position else self.path
+            raise DialogrankError(f"{place}: {str(error) or 'the file is not a table'}") from None
+
+
+def _any_table(file: Any, needed: Sequence[str]) -> Table:
+    detect.check_name(file.piece.path)
+    kind = detect.kind_of(file, needed)
+    if kind == Kind.JSON:
+        return detect.json_table(detect.load_json(file), file.options)
+    return detect.open_table(file, kind, needed)
+
+
+def _read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Reading]:
+    detect.check_name(piece.path)
+    with opened(piece, open_file, options) as file:
+        kind = detect.kind_of(file, CONTENT)
+        if kind == Kind.TEXT:
+            yield transcripts.read_text(file.text(), file.suffix, piece.name, options)
+        elif kind != Kind.JSON:
+            yield from _read_table(detect.open_table(file, kind, CONTENT), piece.name)
+        elif reading := transcripts.read_json(document := detect.load_json(file), piece.name, options):
+            yield reading
+        else:
+            yield from _read_table(detect.json_table(document, options), piece.name)
+
+
+def _read_table(table: Table, name: str, keep: Sequence[str] = ()) -> Iterator[Reading]:
+    converter = Converter(name, table.options, table.independent_rows, keep)
+    return (_convert(converter, groups) for groups in table.blocks)
+
+
+def _convert(converter: Converter, groups: list[Rows]) -> Reading:
+    readings = [converter.convert(rows) for rows in groups]
+    if len(readings) == 1:
+        return readings[0]
+    reading = _concatenate(readings)
+    return Reading(reading.records.sort_by("position"), reading.rejects.sort_by("position"))
+
+
+def _concatenate(readings: list[Reading]) -> Reading:
+    if not readings:
+        return Reading()
+    records = [reading.records for reading in readings if len(reading.records)] or [readings[0].records]
+    return Reading(pa.concat_tables(records), pa.concat_tables(reading.rejects for reading in readings))
+
+
+def _with_reject(reading: Reading | None, source: str, reject: Reject) -> Reading:
+    return _concatenate([*([reading] if reading else []), Reading(rejects=reject_table(source, [reject]))])
+
+
+def _is_named_after_source(records: pa.Table) -> bool:
+    return pc.all(pc.equal(records["conversation_id"], records["source"]), min_count=0).as_py()
+
+
+def _bounded(reading: Reading) -> Iterable[Reading]:
+    records = reading.records
+    if len(records) <= limits.BATCH_ROWS and records["text"].nbytes <= limits.BATCH_TEXT_BYTES:
+        return [replace(reading, whole=False)]
+    sizes = pc.binary_length(records["text"]).fill_null(0).to_numpy() + 1
+    batches = np.cumsum(np.maximum(sizes, limits.BATCH_TEXT_BYTES / limits.BATCH_ROWS)) // limits.BATCH_TEXT_BYTES
+    bounds = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(records)]
+    return (
+        Reading(records[start:stop], reading.rejects[: None if start == 0 else 0]) for start, stop in pairwise(bounds)
+    )

@@ -1,0 +1,1 @@
+"""Tables of words or turns: one module for each way of storing them, and the rules that they share."""

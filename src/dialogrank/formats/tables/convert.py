@@ -1,0 +1,246 @@
+"""Rows of a table as records: the one place that says what a row means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.formats import limits
+from dialogrank.formats.cleaning import LONG_WORD, has_long_word, role_of
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.rejects import Reject, Unreadable, reject_table
+from dialogrank.formats.tables import cells, habits
+from dialogrank.formats.tables.cells import Faults, Rows, as_text, blank_as_null, mask_of
+from dialogrank.formats.tables.columns import Layout, layout_of, missing_column, plain_name
+from dialogrank.formats.tables.metadata import gather_metadata
+from dialogrank.formats.tables.times import as_timestamps, read_dates, read_times
+from dialogrank.records import Reading, make_records
+
+CONTENT = ("text", "word")  # A transcript has one of these columns.
+
+_NO_CONTENT = "the row has no word or text; if it is under another name, pass --column text=NAME"
+_MILLISECONDS = "the times look like milliseconds; pass --time-unit ms, or --time-unit s if they are seconds"
+
+
+@dataclass
+class Converter:
+    """Converts one table, a stretch at a time, and remembers how it writes its numbers and dates."""
+
+    source: str
+    options: ReadOptions
+    independent_rows: bool = False  # As in JSON Lines: each row has its own keys, and no other row bears on it.
+    keep: Sequence[str] = ()  # Columns to put after the records' own, as text.
+
+    def convert(self, rows: Rows) -> Reading:
+        """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
+        source = f"{self.source}#{rows.sheet}" if rows.sheet else self.source
+        if not len(rows.positions):
+            return Reading(rejects=reject_table(source, rows.rejects))
+        table = rows.table
+        try:
+            layout = self._layout(table)
+        except Unreadable as error:
+            if not rows.raw:
+                raise
+            rejects = [Reject(number, str(error), rows.raw(row)) for row, number in enumerate(rows.positions.tolist())]
+            return Reading(rejects=reject_table(source, rejects))
+        batch = _Batch(table, layout, self.options, self.independent_rows)
+        columns, used = batch.fields(source)
+        columns |= {"source": source, "position": rows.positions}
+        rejects = [
+            Reject(int(rows.positions[row]), reason, raw, conversation)
+            for (row, reason), raw, conversation in zip(
+                batch.faults.reasons.items(),
+                _raw_rows(rows, list(batch.faults.reasons)),
+                batch.ids.take(pa.array(list(batch.faults.reasons), pa.int64())).to_pylist(),
+                strict=True,
+            )
+        ]
+        records, owners = make_records(columns), batch.owners
+        extras = table.drop_columns(list({*batch.layout.fields.values()}))
+        for name in self.keep:
+            records = records.append_column(f"kept {name}", _kept(table, name))
+        if not used.all():
+            records, extras, owners = records.filter(used), extras.filter(used), owners[used]
+        if (metadata := gather_metadata(extras, owners)) is not None:
+            records = records.set_column(records.schema.get_field_index("metadata"), "metadata", metadata)
+        return Reading(records, reject_table(source, rows.rejects + rejects))
+
+    def _layout(self, table: pa.Table) -> Layout:
+        layout = layout_of(table.column_names, self.options)
+        if not {*CONTENT, "ended", "partial"} & set(layout.fields):
+            raise Unreadable(_NO_CONTENT if self.independent_rows else missing_column(CONTENT, table.column_names))
+        for field, name in layout.fields.items():
+            if pa.types.is_nested(table[name].type):
+                raise Unreadable(f"the {field} column {name!r} holds lists or objects, not single values")
+        if not self.independent_rows:
+            layout = habits.settle_layout(table, layout)
+            self.options = habits.settle_options(table, layout, self.options)
+        if layout.bare_id and {"speaker", "role"} & set(layout.fields):
+            raise Unreadable(
+                f"{layout.bare_id!r} may number the conversations or the rows; pass --column "
+                f"conversation_id={layout.bare_id}, or --column conversation_id= if all rows are one conversation"
+            )
+        if layout.bare_id and not {"start", "word"} & set(layout.fields):  # One whole transcript a row.
+            return replace(layout, fields=layout.fields | {"conversation_id": layout.bare_id})
+        return layout
+
+
+def _raw_rows(rows: Rows, numbers: list[int]) -> list[Any]:
+    if rows.raw or not numbers:
+        return [rows.raw(number) for number in numbers if rows.raw]
+    taken = rows.table.take(numbers)
+    columns = {
+        name: (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column)
+        for name, column in zip(taken.column_names, taken.columns, strict=True)
+        if not pa.types.is_nested(column.type)
+    }
+    return pa.table(columns).to_pylist()
+
+
+def _kept(table: pa.Table, name: str) -> pa.StringArray:
+    column = next((column for column in table.column_names if plain_name(column) == plain_name(name)), None)
+    return blank_as_null(as_text(cells.plain(table[column]))) if column else pa.nulls(table.num_rows, pa.string())
+
+
+class _Batch:
+    """Reads each field of some rows, noting the rows at fault."""
+
+    def __init__(self, table: pa.Table, layout: Layout, options: ReadOptions, independent_rows: bool) -> None:
+        self.table, self.layout, self.options, self.independent_rows = table, layout, options, independent_rows
+        self.faults = Faults()
+
+    def fields(self, source: str) -> tuple[dict[str, Any], np.ndarray]:
+        """The columns of the records, and which rows are to be records."""
+        self.ids = self._ids(source)
+        self.owners = self.ids.dictionary_encode(null_encoding="encode").indices.to_numpy()
+        ended = self._flags("ended")
+        texts, is_word = self._texts()
+        has_text = mask_of(pc.greater(pc.binary_length(texts), 0))
+        self.faults.add(~ended & mask_of(texts.is_null()), _NO_CONTENT)
+        self.faults.add(mask_of(self.ids.is_null()) & (has_text | ended), "the row has no conversation id")
+        columns = {"conversation_id": self.ids, "text": blank_as_null(texts), "is_word": is_word, "ended": ended}
+        columns |= self._speakers() | self._dates()
+        columns |= self._times(texts)
+        if (seq := self._column("seq")) is not None:
+            columns["seq"] = cells.as_integers(seq, "seq", self.faults)
+        # An empty cell holds no words to lose, and an interim result will come again.
+        ignored = self._flags("partial") | (~has_text & ~ended & mask_of(texts.is_valid()))
+        self.faults.reasons = {row: reason for row, reason in self.faults.reasons.items() if not ignored[row]}
+        used = ~ignored
+        used[list(self.faults.reasons)] = False
+        return columns, used
+
+    def _column(self, field: str) -> pa.Array | None:
+        name = self.layout.fields.get(field)
+        return None if name is None else cells.plain(self.table[name])
+
+    def _flags(self, field: str) -> np.ndarray:
+        column = self._column(field)
+        return np.zeros(len(self.table), bool) if column is None else cells.as_flags(column, field, self.faults)
+
+    def _label(self, field: str) -> pa.StringArray | None:
+        if (column := self._column(field)) is None:
+            return None
+        labels = as_text(column)
+        if (pc.max(pc.binary_length(labels)).as_py() or 0) > limits.MAX_LABEL_LENGTH:
+            too_long = pc.greater(pc.utf8_length(labels), limits.MAX_LABEL_LENGTH)
+            self.faults.add(mask_of(too_long), f"{field} is longer than {limits.MAX_LABEL_LENGTH:,} characters")
+            labels = pc.if_else(too_long, "", labels)
+        return labels
+
+    def _ids(self, source: str) -> pa.StringArray:
+        ids = self._label("conversation_id")
+        if ids is None:
+            return pa.repeat(source, len(self.table))
+        return blank_as_null(ids.fill_null(source) if self.independent_rows and ids.null_count else ids)
+
+    def _texts(self) -> tuple[pa.StringArray, np.ndarray]:
+        words, turns = (
+            None if (column := self._column(field)) is None else as_text(column) for field in ("word", "text")
+        )
+        if words is None:
+            texts = pa.nulls(len(self.table), pa.string()) if turns is None else turns
+            is_word = np.zeros(len(texts), bool)
+        else:
+            is_word = mask_of(pc.greater(pc.binary_length(words), 0))
+            texts = words if turns is None else pc.if_else(is_word, words, pc.coalesce(turns, words))
+        long = mask_of(pc.greater(pc.binary_length(texts), limits.MAX_WORD_LENGTH)).copy()
+        long[long] = [has_long_word(texts[row].as_py()) for row in np.flatnonzero(long)]
+        self.faults.add(long, LONG_WORD)
+        return texts, is_word
+
+    def _speakers(self) -> dict[str, Any]:
+        speakers, stated = (
+            None if (x := self._label(field)) is None else blank_as_null(x) for field in ("speaker", "role")
+        )
+        roles = []
+        if stated is not None:
+            distinct = stated.dictionary_encode()
+            named = [role_of(role) for role in distinct.dictionary.to_pylist()]
+            roles.append(pa.array(named, pa.string()).take(distinct.indices))
+        if speakers is not None and (stated is None or stated.null_count):
+            distinct = speakers.dictionary_encode()
+            implied = [role_of(None, speaker) for speaker in distinct.dictionary.to_pylist()]
+            if any(implied):
+                roles.append(pa.array(implied, pa.string()).take(distinct.indices))
+        labels = [column for column in (speakers, stated) if column is not None]
+        return {"speaker": pc.coalesce(*labels) if labels else None, "role": pc.coalesce(*roles) if roles else None}
+
+    def _dates(self) -> dict[str, Any]:
+        return {
+            field: as_timestamps(read_dates(column, field, self.options, self.faults))
+            for field in ("started_at", "sent_at")
+            if (column := self._column(field)) is not None and not (field == "started_at" and self._has_day_and_time())
+        }
+
+    def _has_day_and_time(self) -> bool:
+        names = [plain_name(self.layout.fields.get(field, "")) for field in ("started_at", "start")]
+        return names == ["date", "time"]
+
+    def _seconds(self, field: str) -> tuple[np.ndarray, np.ndarray]:
+        if (column := self._column(field)) is None:
+            return np.full(len(self.table), np.nan), np.zeros(len(self.table), bool)
+        if field != "duration" and self._has_day_and_time():
+            clock, day = (
+                as_text(column),
+                pc.replace_substring_regex(as_text(self._column("started_at")), "[T ]00:00.*", ""),
+            )
+            is_clock = pc.match_substring_regex(clock, r"^\d\d?:\d\d(:[\d.]+)?( ?[AaPp][Mm])?$")
+            column = pc.coalesce(pc.if_else(is_clock, pc.binary_join_element_wise(day, clock, " "), None), clock)
+        unit = self.layout.units.get(field) or self.options.time_unit
+        return read_times(column, field, unit, self.options, self.faults)
+
+    def _times(self, texts: pa.StringArray) -> dict[str, Any]:
+        columns: dict[str, Any] = {}
+        if (phones := self._column("last_phone_duration")) is not None:
+            seconds, _ = read_times(phones, "last_phone_duration", self.options.time_unit, self.options, self.faults)
+            columns["last_phone_duration"] = pa.array(np.clip(seconds, 0, 1e9), pa.float32(), from_pandas=True)
+        if "start" not in self.layout.fields:
+            return columns
+        start, wall_clock = self._seconds("start")
+        if "duration" in self.layout.fields:
+            with np.errstate(invalid="ignore", over="ignore"):
+                end = np.round(start + self._seconds("duration")[0], 6)
+        else:
+            end, end_on_wall_clock = self._seconds("end")
+            end[np.isnan(start)] = np.nan
+            self.faults.add((end_on_wall_clock != wall_clock) & ~np.isnan(end), "only one of start and end is a date")
+        self.faults.add(end < start, "end is before start")
+        if not (self.options.time_unit or "start" in self.layout.units):
+            self._check_unit(np.where(wall_clock | np.isinf(start), np.nan, start), end, texts)
+        times = {"start": pa.array(start, from_pandas=True), "end": pa.array(end, from_pandas=True)}
+        return columns | times | {"wall_clock": wall_clock}
+
+    def _check_unit(self, start: np.ndarray, end: np.ndarray, texts: pa.StringArray) -> None:
+        pace = habits.Pace(start, end, texts)
+        if self.independent_rows:
+            suspect = pace.too_slow_rows()
+        else:
+            suspect = ~np.isnan(start) & pace.too_slow_table(self.owners)
+        if suspect.any():  # A clock such as 0:01:00 is in no doubt.
+            suspect &= ~mask_of(pc.match_substring_regex(as_text(self._column("start")), "[:a-zA-Z]"))
+            self.faults.add(suspect, _MILLISECONDS)

@@ -1,0 +1,116 @@
+"""What a table's rows, taken together, show of how it was written.
+
+Live messages and JSON Lines get none of this: each row must read the same whichever rows it arrives with.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.formats import clocks
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.tables.cells import Faults, as_integers, as_text, plain
+from dialogrank.formats.tables.columns import Layout, plain_name
+from dialogrank.formats.tables.times import SERIAL_DAYS, SERIAL_RANGE
+
+
+def settle_options(table: pa.Table, layout: Layout, options: ReadOptions) -> ReadOptions:
+    """Fills in the decimal mark and the date order where some value proves them."""
+
+    def texts(*fields: str) -> pa.ChunkedArray:
+        columns = (plain(table[layout.fields[field]]) for field in fields if field in layout.fields)
+        return pa.chunked_array([as_text(column) for column in columns if _is_text(column)], pa.string())
+
+    if not options.decimal_mark and pc.any(pc.match_substring(times := texts("start", "end", "duration"), ",")).as_py():
+        marks = [mark for mark in ".," if pc.any(pc.match_substring_regex(times, _proof_of(mark))).as_py()]
+        options = replace(options, decimal_mark=marks[0] if len(marks) == 1 else None)
+    if not options.date_order:
+        dates = texts("start", "end", "started_at", "sent_at")
+        dates = dates.filter(pc.match_substring_regex(dates, clocks.NUMERIC_DATE))
+        days = pc.utf8_slice_codeunits(dates, 0, 10).unique().to_pylist()
+        options = replace(options, date_order=clocks.date_order_of(days))
+    return options
+
+
+def _is_text(column: pa.Array) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def _proof_of(mark: str) -> str:
+    """Matches a number in which the mark cannot be setting thousands apart."""
+    return rf"^((0|\d{{4,}}|\d+([^\d:{mark}]\d{{3}})+)[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))$"
+
+
+def settle_layout(table: pa.Table, layout: Layout) -> Layout:
+    """Decides the columns whose names alone do not say what they are."""
+    fields, units = dict(layout.fields), dict(layout.units)
+    if layout.bare_id and _repeats(table, [layout.bare_id]):
+        fields["conversation_id"] = layout.bare_id
+    if layout.turn_number and _numbers_turns(table, layout.turn_number, fields):
+        fields["seq"] = layout.turn_number
+    if "start" in fields and _holds_serial_dates(table, fields["start"]):
+        units = {"start": SERIAL_DAYS, "end": SERIAL_DAYS} | units
+    is_row_number = "speaker" in fields or "role" in fields
+    return Layout(fields, units, None if is_row_number or "conversation_id" in fields else layout.bare_id)
+
+
+def _repeats(table: pa.Table, names: list[str]) -> bool:
+    keys = pa.table({name: as_text(plain(table[name])) for name in names})
+    keys = keys.filter(pc.greater(pc.binary_length(keys[names[0]]), 0))
+    return keys.group_by(names, use_threads=False).aggregate([]).num_rows < keys.num_rows
+
+
+def _numbers_turns(table: pa.Table, column: str, fields: dict[str, str]) -> bool:
+    faults = Faults()
+    as_integers(plain(table[column]), column, faults)
+    keys = [column, *(fields[field] for field in ("conversation_id", "speaker") if field in fields)]
+    return not faults.reasons and not _repeats(table, keys)
+
+
+def _holds_serial_dates(table: pa.Table, name: str) -> bool:
+    """Numbers such as 45355.39583 are days if they lie in these decades and rows follow each other too fast for seconds."""
+    if not any(word in plain_name(name) for word in ("time", "date", "created", "sent")):
+        return False
+    try:
+        days = pc.replace_substring(as_text(plain(table[name][:1000])), ",", ".")
+        days = days.filter(pc.not_equal(days, "")).cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return False
+    if len(days) < 2 or not ((days >= SERIAL_RANGE[0]) & (days < SERIAL_RANGE[1])).all():
+        return False
+    gaps = np.diff(np.unique(days))
+    return bool(len(gaps) and np.quantile(gaps, 0.25) < 0.01)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Tells milliseconds from seconds, for times that name no unit."""
+
+    start: np.ndarray  # NaN where there is none, or it is a date.
+    end: np.ndarray
+    texts: pa.StringArray
+
+    def too_slow_rows(self) -> np.ndarray:
+        """Rows with whole-number times in which each word would last a minute or more."""
+        slow = (self.end - self.start >= 60) & (self.start == np.floor(self.start)) & (self.end == np.floor(self.end))
+        if slow.any():
+            rows = np.flatnonzero(slow)
+            words = pc.utf8_split_whitespace(self.texts.take(rows).fill_null("")).value_lengths().to_numpy()
+            letters = pc.utf8_length(self.texts.take(rows).fill_null("")).to_numpy()
+            slow[rows] = (self.end - self.start)[rows] >= 60 * np.maximum(words, letters / 10)
+        return slow
+
+    def too_slow_table(self, conversations: np.ndarray) -> bool:
+        """Whether most rows are too slow or, with no ends, come 1,000 or more after the row before."""
+        timed = ~np.isnan(self.start)
+        if ended := np.count_nonzero(timed & ~np.isnan(self.end)):
+            return 2 * np.count_nonzero(self.too_slow_rows()) > ended
+        starts, owners = self.start[timed], conversations[timed]
+        if (starts != np.floor(starts)).any():
+            return False
+        order = np.lexsort((starts, owners))
+        gaps = np.diff(starts[order])[np.diff(owners[order]) == 0]
+        is_words = not pc.any(pc.match_substring(self.texts, " ")).as_py()
+        return len(gaps) >= 2 and bool(np.median(gaps) >= (100 if is_words else 1000))

@@ -1,0 +1,74 @@
+"""Excel workbooks. Every visible sheet that has a header is a table."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from dialogrank.formats import limits
+from dialogrank.formats.files import File
+from dialogrank.formats.rejects import Unreadable
+from dialogrank.formats.tables.cells import Rows, column_of, text_of
+from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, missing_column, unique_names
+
+SUFFIXES = (".xlsx", ".xlsm")
+
+
+def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    data = file.whole()
+    _check_size(data)
+    tables, first_row = [], []
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for sheet in workbook.sheets_metadata:
+            if sheet.typ != SheetTypeEnum.WorkSheet or sheet.visible != SheetVisibleEnum.Visible:
+                continue
+            cells = workbook.get_sheet_by_name(sheet.name)
+            rows, (above, _) = cells.to_python(), cells.start or (0, 0)
+            top = [[text_of(cell) or "" for cell in row] for row in rows[:HEADER_ROWS]]
+            first_row = first_row or (top[0] if top else [])
+            score, index = find_header(top, file.options, needed)
+            if score:
+                tables.append((score, sheet.name, top[index], rows[index + 1 :], above + index + 2))
+    except CalamineError as error:
+        raise Unreadable(f"the workbook cannot be opened: {error}") from None
+    if not tables:
+        raise Unreadable(missing_column(needed, first_row))
+    # Beside a real table, a sheet with a lone heading such as "Message" is a note.
+    tables = [table for table in tables if table[0] > 1] or tables
+    for _, name, header, rows, first in tables:
+        names = unique_names(header)
+        filled = [index for index, row in enumerate(rows) if row.count("") < len(row)]
+        for start in range(0, len(filled), limits.BATCH_ROWS):
+            batch = filled[start : start + limits.BATCH_ROWS]
+            table = pa.table([column_of(column) for column in zip(*(rows[i] for i in batch), strict=True)], names)
+            yield Rows(table, np.array(batch) + first, sheet=name if len(tables) > 1 else None)
+
+
+def _check_size(data: bytes) -> None:
+    """The parser lays a sheet out in full, so one stray cell far from the rest could take all memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+            raise Unreadable(f"the workbook unzips to over {limits.MAX_WORKBOOK_BYTES >> 20} MiB; save it as CSV")
+        for member in archive.infolist():
+            if "worksheets/" not in member.filename or not member.filename.endswith(".xml"):
+                continue
+            width = height = 0
+            with archive.open(member) as sheet:
+                block = b""
+                while more := sheet.read(limits.MEBIBYTE):
+                    block = block[-200:] + more
+                    # A cell that has only a style closes its own tag, and takes no room.
+                    for letters in set(re.findall(rb' r="([A-Z]+)\d+"[^>]*(?<!/)>', block)):
+                        width = max(width, sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1])))
+                    last = re.findall(rb' r="[A-Z]+(\d{1,12})"[^>]*(?<!/)>', block)
+                    height = max(height, *map(int, last), 0)
+            if width * height > limits.MAX_SHEET_CELLS:
+                raise Unreadable(
+                    f"a sheet spans over {limits.MAX_SHEET_CELLS:,} cells; clear any stray cell, or save it as CSV"
+                )
