@@ -1,0 +1,157 @@
+"""Plain text: lines of `Name: text`, headers such as Otter's `Name  0:10` with the text below, or just text."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
+
+from dialogrank.formats import clocks
+from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
+from dialogrank.formats.transcripts.transcript import Transcript
+
+NAME = "a plain-text transcript"
+
+_CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp][Mm]\b)?"
+_TIME = rf"(?P<start>(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[ T])?{_CLOCK}Z?)(?: ?(?:-->|->|-|–) ?(?P<end>{_CLOCK}))?"
+_TIME_FIRST = re.compile(rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])]:?\**|\**(?=\s|$))\s*(?:[-–|] )?(?P<rest>.*)")
+_NAME_FIRST = re.compile(
+    rf"\**\[?(?P<name>[^\W_][^:\[\]*]{{0,59}}?)\]?:?\**(?P<gap>\s{{1,40}}(?:[-–|] )?|(?=[\[(]))"
+    rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])])\**(?P<colon>:)?\**(?:\s+(?P<rest>.*))?"
+)
+_BRACKETED_NAME = re.compile(r"[\[<](speaker[ _]?\w+)[\]>]\s+", re.IGNORECASE)
+_FURNITURE = re.compile(r"Transcribed by https://otter\.ai|[-=_*]{3,}|```\w*")
+_HEADING = re.compile(
+    r"title|subject|topic|date|time|duration|location|participants|attendees|speakers|keywords|language|source|file"
+    r"|transcript|recording|meeting|(call|meeting|conversation) (id|date|title)",
+    re.IGNORECASE,
+)
+_MOST_TITLE_LINES = 12
+_SLOWEST_WORD = 2.0  # Seconds. If the next turn is further off than this pace allows, a silence lies between.
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    written: str  # Without its time.
+    text: str  # Without its label either.
+    label: str | None = None
+    start: str | None = None
+    end: str | None = None
+    is_header: bool = False  # The layout leaves no doubt that the label is a name.
+
+
+@dataclass
+class _Turn:
+    line: int
+    speaker: str | None
+    start: str | None
+    end: str | None
+    lines: list[str]
+
+
+def read(text: str, transcript: Transcript) -> None:
+    stripped = enumerate((line.strip() for line in text.split("\n")), 1)
+    lines = [_parse(number, line) for number, line in stripped if line and not _FURNITURE.fullmatch(line)]
+    lines = _after_title(lines, transcript)
+    names = {line.label for line in lines if line.is_header}
+    if 2 * sum(line.is_header for line in lines) <= sum(bool(line.label) for line in lines):
+        # Under a label that stands alone, or a time that does, the next line is only its text.
+        labels = [
+            line.label
+            for before, line in pairwise([None, *lines])
+            if line.label or (line.text and (not before or before.text))
+        ]
+        names |= speaker_names(labels)
+    turns: list[_Turn] = []
+    for line in lines:
+        is_named = line.label is not None and line.label in names
+        speaker = line.label if is_named else turns[-1].speaker if turns else None
+        if turns and is_named and not line.start and turns[-1].start and not turns[-1].lines:
+            turns[-1].speaker = speaker  # The time stood on the line above.
+        elif is_named or line.start or not turns or not (names or turns[-1].start):
+            turns.append(_Turn(line.number, speaker, line.start, line.end, []))
+        if words := line.text if is_named else line.written:
+            turns[-1].lines.append(words)
+    _take(turns, transcript)
+
+
+def _parse(number: int, line: str) -> _Line:
+    start = end = None
+    if ":" in line[:100]:
+        if match := _TIME_FIRST.fullmatch(line):
+            label, _ = split_label(match["rest"])
+            # "10:30 suits me" is speech.
+            if match["open"] or label or not match["rest"] or match["end"] or match["start"].count(":") > 1:
+                start, end, line = match["start"], match["end"], match["rest"]
+        elif (match := _NAME_FIRST.fullmatch(line)) and _is_header(match, line):
+            rest = match["rest"] or ""
+            return _Line(number, rest, rest, match["name"].strip(), match["start"], match["end"], is_header=True)
+    if match := _BRACKETED_NAME.match(line):
+        return _Line(number, line, line[match.end() :], match[1], start, end, is_header=True)
+    label, text = split_label(line)
+    if label and not start and (match := _TIME_FIRST.fullmatch(text)) and match["open"]:
+        start, end, text = match["start"], match["end"], match["rest"]
+    return _Line(number, line, text, label, start, end)
+
+
+def _is_header(match: re.Match[str], line: str) -> bool:
+    name = match["name"].strip()
+    if _HEADING.fullmatch(name) or (line[match.end("name")] == ":" and not match["open"]):
+        return False  # As in "Ann: 10:30", which answers a question.
+    if match["rest"]:
+        return bool(match["colon"] or match["open"]) and (looks_like_name(name) or " " not in name)
+    set_apart = len(match["gap"]) > 1 or "\t" in match["gap"] or match["open"] or line.startswith(("[", "*"))
+    return looks_like_name(name) or bool(set_apart and len(name.split()) <= 4)
+
+
+def _after_title(lines: list[_Line], transcript: Transcript) -> list[_Line]:
+    """Moves what stands above the first turn, such as a title and `Date: ...`, to the metadata."""
+    top = lines[: _MOST_TITLE_LINES + 1]
+    first = next((index for index, line in enumerate(top) if _opens_turn(line)), 0)
+    is_dialogue = sum(map(_opens_turn, lines[first : first + 200])) > 1
+    # A sentence is speech, even if no one is named for it.
+    is_speech = any(not line.label and line.text[-1:] in ".?!" and line.text[:1] != "#" for line in top[:first])
+    kept = []
+    for line in top[:first]:
+        if line.label and _HEADING.fullmatch(line.label):
+            transcript.metadata[line.label.lower()] = line.text
+            if line.label.lower().endswith("date"):
+                transcript.dated(line.text)
+        elif is_dialogue and not is_speech:
+            title = transcript.metadata.get("title", "")
+            transcript.metadata["title"] = f"{title} {line.written.lstrip('# ')}".strip()
+        else:
+            kept.append(replace(line, label=None))
+    return kept + lines[first:]
+
+
+def _opens_turn(line: _Line) -> bool:
+    if line.label and not line.start:
+        return not _HEADING.fullmatch(line.label) and (looks_like_name(line.label) or " " not in line.label)
+    return line.start is not None
+
+
+def _take(turns: list[_Turn], transcript: Transcript) -> None:
+    written = [turn.start for turn in turns if turn.start]
+    transcript.wall_clock = bool(written) and all(clocks.parse_offset(start) is None for start in written)
+    date_order = transcript.options.date_order or clocks.date_order_of(written if transcript.wall_clock else [])
+
+    def time(text: str | None) -> float | None:
+        try:
+            if text is None or transcript.wall_clock:
+                return None if text is None else clocks.parse_date(text, date_order)
+            if (offset := clocks.parse_offset(" ".join(text.split()))) is None:
+                raise ValueError("is not a time like the others in the file")
+        except ValueError as error:
+            raise ValueError(f"{text!r} {error}") from None
+        return offset
+
+    for turn, following in zip_longest(turns, turns[1:]):
+        transcript.line, text = turn.line, " ".join(turn.lines)
+        try:
+            start, end = time(turn.start), None if transcript.wall_clock else time(turn.end)
+            if start is not None and end is None and following and following.start and not transcript.wall_clock:
+                next_start = clocks.parse_offset(following.start) or 0.0
+                end = next_start if 0 < next_start - start <= 10 + _SLOWEST_WORD * len(text.split()) else None
+            transcript.turn(text, start, end, turn.speaker)
+        except ValueError as error:
+            transcript.reject(str(error), text)
