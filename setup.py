@@ -20,7 +20,8 @@ setup(
     entry_points={"console_scripts": ["dialogrank = dialogrank.cli.main:main"]},
     install_requires=[
         # Local streaming rests on Beam's test-stream service, which makes no promise across versions.
-        "apache-beam>=2.79,<2.80",
+        "apache-beam>=2.77,<2.80",
+        "fasteners>=0.19",
         "numba>=0.61",
         "numpy>=2",
         "pyarrow>=21",
@@ -28,6 +29,11 @@ setup(
         "rich>=13",
     ],
     extras_require={
-        "dev": ["hypothesis", "mypy", "pytest", "ruff"],
+        "kafka": ["confluent-kafka>=2.6"],
+        "gcp": ["apache-beam[gcp]"],
+        "aws": ["apache-beam[aws]"],
+        "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
+        "dev": ["duckdb", "hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "pyyaml", "ruff"],
+        "engines": ["apache-beam[aws]", "flask", "flask-cors", "moto[s3]"],
     },
 )

@@ -25,5 +25,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
     with batch_progress("words_tagged", "words_ranked"):
-        output = analyze(arguments.inputs, arguments.output, arguments.index, settings, runner)
-    print_summary(output, arguments.output.rstrip("/"), time.monotonic() - started)
+        analyze(arguments.inputs, arguments.output, arguments.index, settings, runner)
+    if not runner.detaches:
+        print_summary(arguments.output, time.monotonic() - started)

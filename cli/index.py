@@ -14,12 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from dialogrank.cli.progress import batch_progress
+    from dialogrank.index_store import load_index
     from dialogrank.pipelines.index import build_index
     from dialogrank.pipelines.runner import Runner
+    from dialogrank.transforms.places import place
 
     settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
     with batch_progress("words_counted"):
-        indexed = build_index(arguments.inputs, arguments.output, settings, runner)
-    print(f"Index {indexed.index.version} is in service at {arguments.output}")
-    if rejects := indexed.written.rows["rejects"]:
+        build_index(arguments.inputs, arguments.output, settings, runner)
+    if runner.detaches:
+        return
+    folder = place(arguments.output)
+    print(f"Index {load_index(folder).version} is in service at {arguments.output}")
+    if rejects := sum(len((folder / "rejects" / file).read_table()) for file in (folder / "rejects").files()):
         print(f"Rejected {counted(rejects, 'record')}, kept in {arguments.output}/rejects")

@@ -5,6 +5,7 @@ It imports anything heavy inside `run`, so that `--help` is instant.
 """
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -49,6 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.beam_flags = unknown
     elif unknown:
         arguments.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    logging.basicConfig(format="dialogrank: %(message)s")
+    # On import, Beam warns of BigQuery libraries that are neither installed nor used.
+    logging.getLogger().addFilter(lambda record: not record.getMessage().startswith("apitools not found"))
     try:
         arguments.run(arguments)
     except (DialogrankError, OSError) as error:

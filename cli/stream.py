@@ -56,8 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
     live = LiveSettings(**seconds, alerts=arguments.alerts, kafka=kafka_settings(arguments))
     settings, runner, status = job_settings(arguments), Runner(arguments.beam_flags), Status()
     with status_line(_describer(status)):
-        output = stream(arguments.source, arguments.output, arguments.index, settings, live, runner, stop, status)
-    print_summary(output, arguments.output.rstrip("/"), time.monotonic() - started, file=sys.stderr)
+        stream(arguments.source, arguments.output, arguments.index, settings, live, runner, stop, status)
+    print_summary(arguments.output, time.monotonic() - started, file=sys.stderr)
 
 
 def _stop_on_signal() -> threading.Event:

@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 from dialogrank.cli.terminal import counted, plain
 from dialogrank.output import Output
 from dialogrank.records import describe_reject
+from dialogrank.transforms.places import place
 
 _SHOWN = 5
 
 
-def print_summary(output: Output, folder: str, seconds: float, file: TextIO | None = None) -> None:
+def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> None:
+    output, folder = Output(place(folder)), folder.rstrip("/")
     counts = output.run["counts"]
     found = [counted(counts[f"{noun}s"], noun) for noun in ("conversation", "word", "alert")]
     lines = [f"{', '.join(found)} and {counted(counts['acts'], 'dialog act')} in {seconds:.1f} s"]

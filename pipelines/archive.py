@@ -11,6 +11,7 @@ from dialogrank.inputs import InputFile
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
+from dialogrank.publishing import Change
 from dialogrank.records import Reading, describe_reject
 from dialogrank.transforms.places import place
 from dialogrank.transforms.read import ReadTranscripts
@@ -38,14 +39,18 @@ def run_over_archive(
     inputs: Sequence[InputFile],
     settings: Settings,
     runner: Runner,
-    staged: Place,
+    change: Change,
     process: Callable[[beam.PCollection], Iterable[beam.PCollection]],
-) -> Written:
-    """Runs `process`, which takes whole conversations as chunks and gives collections of receipts. Adds `rejects/`."""
-    size = sum(file.size for file in inputs)
+    publish: Callable[[Written], None],
+) -> None:
+    """Runs `process`, which takes whole conversations as chunks and gives collections of receipts. Adds `rejects/`.
+
+    `publish` is called once all is written. It may run on a worker, so it uses only places and plain values.
+    """
+    size, staged = sum(file.size for file in inputs), change.staged
     lanes = min(max(size // _LANE_BYTES, _MIN_LANES), MAX_LANES)
 
-    def build(pipeline: beam.Pipeline) -> None:
+    def build(pipeline: beam.Pipeline) -> beam.PCollection:
         readings = pipeline | ReadTranscripts(inputs, settings.reading)
         chunks, rejects = readings | SequenceRecords(settings.sequencer(), lanes)
         receipts = [
@@ -53,14 +58,17 @@ def run_over_archive(
             rejects | "WriteRejects" >> WriteTables(staged.path),
             *process(chunks),
         ]
-        _ = (
+        return (
             receipts
             | "Receipts" >> beam.Flatten()
             | "Together" >> beam.GroupBy(lambda _: 0)
-            | "Record" >> beam.MapTuple(_record, path=(staged / _RECEIPTS).path)
+            | "Record" >> beam.Map(_record, (staged / _RECEIPTS).path)
         )
 
-    runner.run_batch(build, parallel=size > _PARALLEL_BYTES)
+    runner.run_batch(build, size > _PARALLEL_BYTES, change, lambda: publish(_read_receipts(staged)))
+
+
+def _read_receipts(staged: Place) -> Written:
     receipts = (staged / _RECEIPTS).read_json() if (staged / _RECEIPTS).exists() else []
     rows: Counter[str] = Counter()
     for file, count in receipts:
@@ -75,8 +83,8 @@ def _skipped(reading: Reading) -> list[Receipt]:
     return [(_SKIPPED, reading.skipped_files)] if reading.skipped_files else []
 
 
-def _record(_: int, receipts: Iterable[Receipt], path: str) -> None:
-    place(path).write_json(list(receipts))
+def _record(receipts: tuple[int, Iterable[Receipt]], path: str) -> None:
+    place(path).write_json(list(receipts[1]))
 
 
 def _why_nothing(written: Written, staged: Place) -> str:

@@ -21,7 +21,8 @@ def compact(folder: str) -> tuple[int, int]:
     with claim_output(out, read_run(out)["command"]), Change.begin(out) as change:
         output = Output(out)
         before = sum(len(output.files(name)) for name in TABLES)
-        old, new = [], []
+        old: list[str] = []
+        new: list[str] = []
         for name in TABLES:
             for group in _groups(output.files(name)):
                 if len(group) > 1:

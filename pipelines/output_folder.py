@@ -10,14 +10,13 @@ from typing import Any
 import apache_beam as beam
 
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import is_index_file, write_version
+from dialogrank.index_store import copy_version, is_index_file
 from dialogrank.output import read_run
 from dialogrank.parquet import to_parquet
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
 from dialogrank.publishing import WORK, claim
-from dialogrank.salience.index import Index
 from dialogrank.tables import TABLES
 from dialogrank.transforms.branches import load_act_model
 from dialogrank.versions import OUTPUT_FORMAT
@@ -31,10 +30,13 @@ _is_result = re.compile(rf"({'|'.join(TABLES)})/part-[^/]+\.parquet|run\.json|re
 @contextmanager
 def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]:
     """Holds the folder for `command`, and gives the record of its earlier run there, if any."""
-    with claim(folder, lambda name: _is_result(name) or (name[:6] == "index/" and _is_in_index(name[6:]))):
+    is_ours = (folder / RUN).exists() or bool((folder / WORK).files())
+
+    def is_own(name: str) -> bool:
+        return _is_in_index(name) or (is_ours and bool(_is_result(name)))
+
+    with claim(folder, is_own):
         earlier = read_run(folder) if (folder / RUN).exists() else None
-        if earlier is None and (found := next(filter(_is_result, folder.files()), None)):
-            raise DialogrankError(f"{folder} holds {found} but no {RUN}, so it is not ours: choose an empty folder")
         if earlier and earlier["command"] != command:
             raise DialogrankError(
                 f"{folder} holds the output of `dialogrank {earlier['command']}`: choose another folder"
@@ -43,14 +45,13 @@ def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]
 
 
 def _is_in_index(name: str) -> bool:
-    return bool(is_index_file(name)) or name.startswith(f"{WORK}/")
+    folder, _, within = name.partition("/")
+    return folder == "index" and (bool(is_index_file(within)) or within.startswith(f"{WORK}/"))
 
 
-def copy_index(index: Index, folder: Place) -> str:
+def copy_index(version: Place, folder: Place) -> str:
     """Keeps the ranks with the results, where every worker can read them and no later reindexing prunes them."""
-    name = f"{INDEX_COPIES}/{index.version}"
-    write_version(index, folder / name)
-    return name
+    return f"{INDEX_COPIES}/{copy_version(version, folder / INDEX_COPIES)}"
 
 
 def share_model(model: str, folder: Place, runner: Runner) -> str:
@@ -72,7 +73,7 @@ def add_empty_tables(folder: Place, files: list[str]) -> list[str]:
     return list(empty)
 
 
-def run_record(command: str, settings: Settings, runner: Runner, index: str, **details: Any) -> dict[str, Any]:
+def run_record(command: str, settings: Settings, runner: str, index: str, **details: Any) -> dict[str, Any]:
     """The content of `run.json`. Beam's flags can hold credentials, so of them only the runner is recorded."""
     return {
         "format": OUTPUT_FORMAT,
@@ -84,7 +85,7 @@ def run_record(command: str, settings: Settings, runner: Runner, index: str, **d
             "index": index.rpartition("/")[2],
             "model": load_act_model(settings.model).version,
         },
-        "runner": runner.name,
+        "runner": runner,
         "settings": settings.as_json(),
         "index": index,
         **details,

@@ -11,6 +11,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 from apache_beam.runners.runner import PipelineState
 
 from dialogrank.errors import DialogrankError
+from dialogrank.publishing import Change
 from dialogrank.transforms.spill import spilling
 
 _MAX_THREADS = 8  # Each holds a chunk in memory, and past this the interpreter's lock limits them.
@@ -21,6 +22,7 @@ class Runner:
         self.options = PipelineOptions(list(flags))
         self.name: str = self.options.view_as(StandardOptions).runner or "DirectRunner"
         self.is_local = self.name.lower() in ("directrunner", "direct")
+        self.detaches = False  # The launcher exits before the job ends, so there are no results to read back.
         if flags:
             self._refuse_typos(flags)
             FileSystems.set_options(self.options)  # Endpoints and credentials, for the launcher's own reads and writes.
@@ -38,11 +40,21 @@ class Runner:
         if unknown:
             raise DialogrankError(f"unrecognized arguments: {' '.join(unknown)}")
 
-    def run_batch(self, build: Callable[[beam.Pipeline], object], parallel: bool) -> None:
-        """Runs a bounded job to its end. `parallel` says that it has work enough for several cores."""
-        if not self.is_local:
+    def run_batch(
+        self,
+        build: Callable[[beam.Pipeline], beam.PCollection],
+        parallel: bool,
+        change: Change,
+        conclude: Callable[[], None],
+    ) -> None:
+        """Runs a bounded job, then `conclude`, which commits `change`. `parallel`: there is work for several cores."""
+        if self.is_local:
+            self._run_here(build, parallel)
+        else:
             _run(beam.Pipeline(options=self.options), build)
-            return
+        conclude()
+
+    def _run_here(self, build: Callable[[beam.Pipeline], object], parallel: bool) -> None:
         # Plain DirectRunner would first try to download Prism.
         from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 

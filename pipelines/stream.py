@@ -6,7 +6,6 @@ from typing import Any
 
 from dialogrank.errors import DialogrankError
 from dialogrank.index_store import current_version
-from dialogrank.output import Output
 from dialogrank.pipelines.live.engine import local_engine
 from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.indexes import IndexFollower
@@ -32,7 +31,7 @@ def stream(
     runner: Runner,
     stop: threading.Event | None = None,
     status: Status | None = None,
-) -> Output:
+) -> None:
     """Runs on this machine until the source ends or is idle, or `stop` is set. Resumes the folder's earlier stream."""
     if is_url(folder):
         raise DialogrankError(f"a stream on this machine keeps its journal in OUT, which must be local, not {folder}")
@@ -43,7 +42,7 @@ def stream(
 
     def record(version: str, counts: dict[str, int]) -> dict[str, Any]:
         details = {"source": source, "stream": live.as_json(), "counts": counts}
-        return run_record("stream", settings, runner, f"{INDEX_COPIES}/{version}", **details)
+        return run_record("stream", settings, runner.name, f"{INDEX_COPIES}/{version}", **details)
 
     with local_failures(), ExitStack() as stack:
         reader = stack.enter_context(closing(open_source(source, settings.reading, live.kafka, leave_out)))
@@ -67,7 +66,6 @@ def stream(
         loop.recover(checkpoint.tables)
         reader.seek(dict(feeder.positions))
         loop.run(reader, live.until_idle, stop or threading.Event())
-    return Output(out)
 
 
 def _refuse_changes(earlier: dict[str, Any], now: dict[str, Any]) -> None:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import apache_beam as beam
-import pyarrow as pa
 
 from dialogrank.branches import merge_rows
 from dialogrank.chunk import Chunk
@@ -23,16 +22,11 @@ _SAMPLE_KEY = -1
 _RECEIPTS = "receipts"
 
 
-class BuiltIndex(NamedTuple):
-    version: beam.PCollection
-    receipts: beam.PCollection
-
-
 @dataclass
 class BuildIndex(beam.PTransform):
     """Writes the files of one version of an index into `folder`.
 
-    Input: `Chunk`, holding whole conversations. Output: `version`, the version's folder once it can be read, and a
+    Input: `Chunk`, holding whole conversations. Output: a pair, of the version's folder once it can be read, and of a
     `Receipt` for each file. Terms are summed in `shards`, and only each shard's most frequent reach one worker.
     """
 
@@ -44,31 +38,20 @@ class BuildIndex(beam.PTransform):
     def __post_init__(self) -> None:
         super().__init__()
 
-    def expand(self, chunks: beam.PCollection) -> BuiltIndex:
-        counted = chunks | "Count" >> beam.FlatMap(_count, self.folder, self.shards).with_outputs(
-            _RECEIPTS, main="sums"
-        )
-        counted.sums.element_type = tuple[int, NamedTables]
-        pruned = (
-            counted.sums
-            | "Sum" >> beam.CombinePerKey(MergeTallies())
-            | "Prune"
-            >> beam.FlatMapTuple(_prune, folder=self.folder, name=self.name).with_outputs(_RECEIPTS, main="tops")
-        )
-        pruned.tops.element_type = tuple[int, NamedTables]
-        ranked = (
-            pruned.tops
-            | "Gather" >> beam.GroupByKey()
-            | "Rank"
-            >> beam.FlatMapTuple(_rank, folder=self.folder, name=self.name, settings=self.settings).with_outputs(
-                _RECEIPTS, main="version"
-            )
-        )
+    def expand(self, chunks: beam.PCollection) -> Any:
+        count_terms = beam.FlatMap(_count, self.folder, self.shards).with_outputs(_RECEIPTS, main="sums")
+        prune = beam.FlatMap(_prune, self.folder, self.name).with_outputs(_RECEIPTS, main="tops")
+        rank = beam.FlatMap(_rank, self.folder, self.name, self.settings).with_outputs(_RECEIPTS, main="version")
+        counted = chunks | "Count" >> count_terms
+        counted.sums.element_type = beam.typehints.KV[int, NamedTables]
+        pruned = counted.sums | "Sum" >> beam.CombinePerKey(MergeTallies()) | "Prune" >> prune
+        pruned.tops.element_type = beam.typehints.KV[int, NamedTables]
+        ranked = pruned.tops | "Gather" >> beam.GroupByKey() | "Rank" >> rank
         ranked.version.element_type = str
         receipts = [step[_RECEIPTS] for step in (counted, pruned, ranked)]
         for collection in receipts:
-            collection.element_type = Receipt
-        return BuiltIndex(ranked.version, receipts | "Receipts" >> beam.Flatten())
+            collection.element_type = beam.typehints.KV[str, int]
+        return ranked.version, receipts | "Receipts" >> beam.Flatten()
 
 
 @beam.typehints.with_input_types(NamedTables)
@@ -104,7 +87,7 @@ def _receipts(receipts: Iterable[Receipt]) -> Iterator[beam.pvalue.TaggedOutput]
     return (beam.pvalue.TaggedOutput(_RECEIPTS, receipt) for receipt in receipts)
 
 
-def _count(chunk: Chunk, folder: str, shards: int) -> Iterator[object]:
+def _count(chunk: Chunk, folder: str, shards: int) -> Iterator[Any]:
     counts = indexing.count_terms(chunk)
     yield from _receipts(write_tables(NamedTables(counts=counts), folder))
     for shard, totals in split_by_hash(indexing.total_counts(counts), "term", shards):
@@ -113,7 +96,8 @@ def _count(chunk: Chunk, folder: str, shards: int) -> Iterator[object]:
     count("words_counted", len(chunk.words))
 
 
-def _prune(_: int, tally: NamedTables, folder: str, name: str) -> Iterator[object]:
+def _prune(shard: tuple[int, NamedTables], folder: str, name: str) -> Iterator[Any]:
+    tally = shard[1]
     if "totals" in tally:
         yield from _receipts(write_tables(NamedTables({f"versions/{name}/totals": tally["totals"]}), folder))
         tally = NamedTables(totals=indexing.prune_totals(tally["totals"]))
@@ -121,10 +105,10 @@ def _prune(_: int, tally: NamedTables, folder: str, name: str) -> Iterator[objec
 
 
 def _rank(
-    _: int, tallies: Iterable[NamedTables], folder: str, name: str, settings: SalienceSettings
-) -> Iterator[object]:
-    gathered: dict[str, pa.Table] = merge_rows(list(tallies))
-    index = indexing.build_index(gathered.get("totals", indexing.sum_totals([])), gathered["sample"], settings)
+    tallies: tuple[int, Iterable[NamedTables]], folder: str, name: str, settings: SalienceSettings
+) -> Iterator[Any]:
+    gathered = merge_rows(list(tallies[1]))
+    index = indexing.build_index(gathered["totals"], gathered["sample"], settings)
     version = place(folder) / "versions" / name
     yield from _receipts((f"versions/{name}/{file}", 0) for file in write_version(index, version))
     yield version.path

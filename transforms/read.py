@@ -47,14 +47,14 @@ class ReadTranscripts(beam.PTransform):
         return (
             pipeline
             | "Files" >> beam.Create([(file.path, file.name, file.size) for file in self.files], reshuffle=False)
-            | "Plan" >> beam.FlatMapTuple(_plan, options=self.options)
+            | "Plan" >> beam.FlatMap(_plan, self.options)
             | "Spread" >> beam.Reshuffle()
             | "Read" >> beam.FlatMap(_read, self.options)
         )
 
 
-def _plan(path: str, name: str, size: int, options: ReadOptions) -> list[tuple]:
-    pieces = plan(path, name, size, open_file, options)
+def _plan(file: tuple[str, str, int], options: ReadOptions) -> list[tuple]:
+    pieces = plan(*file, open_file, options)
     count("pieces_planned", len(pieces))
     return [astuple(piece) for piece in pieces]
 

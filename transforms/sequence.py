@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
@@ -26,16 +26,11 @@ _REJECTS = "rejects"
 Parcel = tuple[int, bytes]  # Roughly how many words, and the records that hold them.
 
 
-class Sequenced(NamedTuple):
-    chunks: beam.PCollection
-    rejects: beam.PCollection
-
-
 @dataclass
 class Sequence(beam.PTransform):
     """Brings each conversation's records together and turns them into ordered, timed, masked words.
 
-    Input: `Reading`. Output: `chunks`, of `Chunk`, holding whole conversations, and `rejects`, of `NamedTables`.
+    Input: `Reading`. Output: a pair, of `Chunk`s that hold whole conversations, and of rejects as `NamedTables`.
     A worker holds one lane at a time, so give more `lanes` to more than about 50 million words.
     """
 
@@ -47,7 +42,7 @@ class Sequence(beam.PTransform):
         if not 1 <= self.lanes <= MAX_LANES:
             raise ValueError(f"lanes must be from 1 to {MAX_LANES}, not {self.lanes}")
 
-    def expand(self, readings: beam.PCollection) -> Sequenced:
+    def expand(self, readings: beam.PCollection) -> Any:
         results = (
             readings
             | "GatherSmallFiles" >> _batches(_reading_size)
@@ -57,7 +52,7 @@ class Sequence(beam.PTransform):
             | "Order" >> beam.FlatMap(_order, self.sequencer).with_outputs(_REJECTS, main="chunks")
         )
         results.chunks.element_type, results.rejects.element_type = Chunk, NamedTables
-        return Sequenced(results.chunks, results.rejects)
+        return results.chunks, results.rejects
 
 
 def _batches(size: object) -> beam.PTransform:
@@ -88,7 +83,7 @@ def _parcels(readings: list[Reading], lanes: int) -> Iterator[tuple[int, Parcel]
         yield -random.randint(1, lanes), (len(rejects), store(to_bytes(rejects)))
 
 
-def _order(lanes: list[tuple[int, Iterable[Parcel]]], sequencer: Sequencer) -> Iterator[object]:
+def _order(lanes: list[tuple[int, Iterable[Parcel]]], sequencer: Sequencer) -> Iterator[Any]:
     def opened(of_rejects: bool) -> Iterator[pa.Table]:
         return (from_bytes(fetch(data)) for lane, parcels in lanes if (lane < 0) == of_rejects for _, data in parcels)
 

@@ -4,8 +4,8 @@ import logging
 import time
 
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import current_version, read_version
-from dialogrank.pipelines.output_folder import copy_index
+from dialogrank.index_store import copy_version, current_version
+from dialogrank.pipelines.output_folder import INDEX_COPIES
 from dialogrank.places import Place
 
 _CHECK_SECONDS = 1.0
@@ -16,7 +16,7 @@ class IndexFollower:
 
     def __init__(self, index: Place, out: Place) -> None:
         self._index, self._out = index, out
-        self._problem = ""
+        self._problem, self._checked = "", time.monotonic()
         self._versions: list[str] = []
         self._adopt(current_version(index))
 
@@ -39,7 +39,5 @@ class IndexFollower:
         return set(self._versions)
 
     def _adopt(self, published: Place) -> None:
-        index = read_version(published)
-        copy_index(index, self._out)
-        self._versions.append(index.version)
-        self._published, self._checked = published, time.monotonic()
+        self._versions.append(copy_version(published, self._out / INDEX_COPIES))
+        self._published = published

@@ -57,7 +57,7 @@ class Publisher:
             max(self._paid_until, self._rolled - _EAGER_ROLLS * self._roll) + self._roll, self._rolled
         )
         checkpoint = Envelope(checkpoint.header | {"counts": dict(self.counts)}, checkpoint.tables)
-        unused = {name.partition("/")[0] for name in (self._out / INDEX_COPIES).files()} - indexes_in_use
+        unused = set((self._out / INDEX_COPIES).entries()) - indexes_in_use
         self._writing = self._writer.submit(self._write, self._rows, checkpoint, unused)
         self._rows, self._bytes = [], 0
 

@@ -1,6 +1,5 @@
 """Google Cloud Pub/Sub, through its client library. `PUBSUB_EMULATOR_HOST` selects the emulator."""
 
-import hashlib
 import queue
 import time
 from collections import deque
@@ -16,7 +15,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_messages
 from dialogrank.pipelines.sources.outlet import Message
-from dialogrank.pipelines.sources.source import POLL_BYTES, POLL_MESSAGES, Polled, Positions
+from dialogrank.pipelines.sources.source import POLL_BYTES, POLL_MESSAGES, Polled, Positions, message_number
 from dialogrank.records import Reading
 
 _LEASE_SECONDS = 10  # The shortest that Pub/Sub allows: this long after a crash, what was in hand comes again.
@@ -51,7 +50,7 @@ class PubSubSource:
         self._known = {number for _, numbers in self._recent for number in numbers}
         # Until messages leased to an earlier run are back, newer ones must not be taken for all there is.
         self._backlog_until = time.monotonic() + _CONNECT_SECONDS + (2 * _LEASE_SECONDS if positions else 0)
-        self._started = {} if positions else {f"{self._name} started": []}
+        self._started: Positions = {} if positions else {f"{self._name} started": []}
         flow = pubsub_v1.types.FlowControl(
             max_bytes=2 * POLL_BYTES,
             max_messages=2 * POLL_MESSAGES,
@@ -66,7 +65,7 @@ class PubSubSource:
                 self._pulling.result()
             raise DialogrankError(f"{self._name}: the subscription closed")
         self._in_hand = [self._arrived.get() for _ in range(min(self._arrived.qsize(), POLL_MESSAGES))]
-        new = {_number(message.message_id): message for message in self._in_hand}
+        new = {message_number(message.message_id): message for message in self._in_hand}
         new = {number: message for number, message in new.items() if number not in self._known}
         moved: Positions = self._started
         self._started, reading = {}, Reading()
@@ -99,13 +98,6 @@ class PubSubSource:
             self._pulling.cancel()
             self._pulling.result()
         self._client.close()
-
-
-def _number(message_id: str) -> int:
-    """Ids are numbers in practice, which keeps their order, but nothing promises it."""
-    if message_id.isdecimal() and int(message_id) < 1 << 63:
-        return int(message_id)
-    return int.from_bytes(hashlib.sha256(message_id.encode()).digest()[:7])
 
 
 class PubSubOutlet:

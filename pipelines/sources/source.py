@@ -1,5 +1,6 @@
 """What a live source must do. It runs on the stream's own thread and never blocks for long."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -37,3 +38,10 @@ class Source(Protocol):
         """The last poll is safely in the journal."""
 
     def close(self) -> None: ...
+
+
+def message_number(message_id: str) -> int:
+    """A Pub/Sub message's position. Ids are numbers in practice, which keeps their order, but nothing promises it."""
+    if message_id.isdecimal() and int(message_id) < 1 << 63:
+        return int(message_id)
+    return int.from_bytes(hashlib.sha256(message_id.encode()).digest()[:7])

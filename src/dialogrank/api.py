@@ -19,8 +19,8 @@ from dialogrank.inputs import distinct_files, find_files
 from dialogrank.ipc import Tables
 from dialogrank.places import Place
 from dialogrank.records import Reading, describe_reject, join_readings
-from dialogrank.salience import indexing
 from dialogrank.salience.index import Index
+from dialogrank.salience.indexing import index_chunk
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.limit import gather_within_limit
 from dialogrank.sequencing.sequencer import Sequencer, arrivals
@@ -48,7 +48,7 @@ def read_transcripts(source: Transcripts, options: ReadOptions | None = None) ->
 
 def build_index(source: Transcripts, settings: SalienceSettings | None = None, mask: bool = True) -> Index:
     """Ranks the words of a corpus that fits in memory. For a larger one, run `dialogrank index` and `load_index`."""
-    return _index_of(_whole_conversations(source, mask)[0], settings or SalienceSettings())
+    return index_chunk(_whole_conversations(source, mask)[0], settings)
 
 
 def analyze(
@@ -64,7 +64,7 @@ def analyze(
     """
     settings = settings or SalienceSettings()
     chunk, rejects = _whole_conversations(source, mask)
-    rows, _ = advance_branch(_stages(index or _index_of(chunk, settings), model, settings), chunk, {})
+    rows, _ = advance_branch(_stages(index or index_chunk(chunk, settings), model, settings), chunk, {})
     return _all_tables(rows, rejects)
 
 
@@ -118,11 +118,6 @@ def _whole_conversations(source: Transcripts, mask: bool) -> tuple[Chunk, pa.Tab
         cause = describe_reject(rejects.slice(0, 1).to_pylist()[0]) if len(rejects) else "it holds no words"
         raise DialogrankError(f"no input could be read: {cause}")
     return chunk, rejects
-
-
-def _index_of(chunk: Chunk, settings: SalienceSettings) -> Index:
-    totals = indexing.prune_totals(indexing.total_counts(indexing.count_terms(chunk)))
-    return indexing.build_index(totals, indexing.merge_samples([indexing.sample_conversations(chunk)]), settings)
 
 
 def _stages(index: Index, model: Path, settings: SalienceSettings) -> Branch:

@@ -51,3 +51,12 @@ def seal_version(folder: Place, name: str, files: list[str]) -> list[str]:
     (folder / manifest).write_json({"format": INDEX_FOLDER_FORMAT, "counts": counts})
     (folder / CURRENT).write_json({"format": INDEX_FOLDER_FORMAT, "version": name})
     return [*files, manifest, CURRENT]
+
+
+def copy_version(version: Place, copies: Place) -> str:
+    """Copies the files that ranking needs into a folder of `copies`, and returns its name: the index's digest."""
+    files: dict[str, bytes] = {}
+    index = Index.from_files(lambda name: files.setdefault(name, (version / name).read()))
+    for name, data in files.items():
+        (copies / index.version / name).write(data)
+    return index.version

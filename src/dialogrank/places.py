@@ -37,6 +37,10 @@ class Place:
             for name in names
         )
 
+    def entries(self) -> list[str]:
+        """The names of the files, and of the folders with files, directly in this folder."""
+        return sorted({file.partition("/")[0] for file in self.files()})
+
     def open(self) -> BinaryIO:
         return open(self.path, "rb")
 

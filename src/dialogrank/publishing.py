@@ -57,6 +57,8 @@ class Change:
 
     def commit(self, add: Sequence[str], remove: Sequence[str] = ()) -> None:
         """Removes, then adds, each in the order given. Staged files that are not named are dropped."""
+        if lost := set(add).difference(self.staged.files()):
+            raise DialogrankError(f"{self.staged / min(lost)} has vanished: is another run writing to {self.folder}?")
         self._plan.write_json({"remove": list(remove), "add": list(add)})
         self.apply()
 

@@ -16,7 +16,8 @@ from tests.helpers import assert_same_rows, random_rows
 from tests.processes import EXAMPLES, tables_in, write_lines
 
 CONTRACT = {
-    "conversations": "word_count speaker_count started_at start end timed saliency novelty is_unusual index_version metadata",
+    "conversations": "word_count speaker_count started_at start end timed saliency novelty is_unusual"
+    " index_version metadata",
     "utterances": "speaker role start end text",
     "counts": "term count",
     "terms": "rank term score count universal_rank segment_rank first_time",

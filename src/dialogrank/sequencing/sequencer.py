@@ -24,9 +24,6 @@ ARRIVALS = RECORDS.append(pa.field("event", pa.float64()))
 CLOSES = pa.schema({"conversation": pa.uint64(), "part": pa.int32()})
 JOINED = pa.schema({"conversation_id": pa.string(), "metadata": pa.string(), "started_at": TIMESTAMP})
 
-REMEMBERED_CLOSES = 1_000_000  # So that a conversation that speaks again gets its next part number.
-REMEMBERED_IDENTITIES = 2_000  # Closed parts whose redelivered records are still recognised.
-
 
 @dataclass(frozen=True)
 class Step:
@@ -42,6 +39,8 @@ class Sequencer:
     mask: bool = True
     idle: float = inf  # Seconds of event time with no record, after which a conversation closes.
     joined: pa.Table = field(default_factory=JOINED.empty_table)  # Metadata from outside the transcripts.
+    remembered_closes: int = 1_000_000  # So that a conversation that speaks again gets its next part number.
+    remembered_identities: int = 2_000  # Closed parts whose redelivered records are still recognised.
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""
@@ -82,9 +81,11 @@ class Sequencer:
         new_state = {
             "held": release.held,
             "open": pa.concat_tables([others, pa.table(after.filter(~closed))]),
-            "closes": closes.slice(max(len(closes) - REMEMBERED_CLOSES, 0)),
+            "closes": closes[-self.remembered_closes :],
         }
-        new_state["seen"] = _forget_old(seen, closes, len(state["closes"]), new_state)
+        if len(closes) > len(state["closes"]) and len(seen):
+            seen = _forget_old(seen, closes[-self.remembered_identities :], new_state)
+        new_state["seen"] = seen
         if self.mask:
             chunk, new_state["masking"] = mask_chunk(chunk, state.get("masking"))
         return Step(chunk, self.clean_rejects(pa.concat_tables([conflicts, late])), new_state)
@@ -134,10 +135,8 @@ def _number_parts(release: Release, finished: np.ndarray, closes: pa.Table) -> t
     return part, pa.concat_tables([closes, pa.table([conversation[finished], part[finished]], schema=CLOSES)])
 
 
-def _forget_old(seen: pa.Table, closes: pa.Table, closes_before: int, state: Tables) -> pa.Table:
+def _forget_old(seen: pa.Table, recent_closes: pa.Table, state: Tables) -> pa.Table:
     """Drops the identities of conversations that are neither under way nor among the latest to close."""
-    if len(closes) == closes_before or not len(seen):
-        return seen
     under_way = [hash_strings(state[name]["conversation_id"].combine_chunks()) for name in ("open", "held")]
-    recent = closes["conversation"].slice(max(len(closes) - REMEMBERED_IDENTITIES, 0)).to_numpy()
-    return seen.filter(pc.is_in(seen["conversation"], pa.array(np.concatenate([*under_way, recent]))))
+    kept = np.concatenate([*under_way, recent_closes["conversation"].to_numpy()])
+    return seen.filter(pc.is_in(seen["conversation"], pa.array(kept)))

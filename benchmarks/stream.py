@@ -1,0 +1,173 @@
+"""A local stream under kills, at full load, in a backlog and over a long run. Each trial stops by itself.
+
+python -m benchmarks.stream [kills-folder kills-kafka kills-pubsub load backlog soak] [--shared DIR]
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from tests.helpers import assert_same_rows
+from tests.integration.servers import Kafka, PubSub
+from tests.processes import count_in, kill_and_resume, run, running, tables_in, wait_until
+
+LATENESS = 10
+MARKER = "zeppelin"  # A watched word, so that the moment of each alert's cause is known.
+
+
+def kills(broker: type | None, count: int, chats: Path, work: Path) -> str:
+    run("analyze", chats, "-o", work / "batch", "--index", work / "index", "--model", "fast", check=True)
+    with ExitStack() as stack:
+        to = source = work / "in"
+        source.mkdir()
+        if broker:
+            to, source = stack.enter_context(broker(work)).channel()
+        arguments = [source, "--index", work / "index", "-o", work / "out", "--model", "fast"]
+        # Paced to last about as long as the kills do.
+        with running("replay", chats, "--to", to, "--speed", 10, "--stagger", count / 25) as replay:
+            kill_and_resume(arguments, count, seed=0, longest=4)
+            replay.wait()
+        run("stream", *arguments, "--until-idle", 2, check=True)
+    assert_same_rows(tables_in(work / "out"), tables_in(work / "batch"))
+    return f"{count} kills: all tables equal the batch result ({count_in(work / 'out', 'words'):,} words)"
+
+
+def load(chats: Path, work: Path, calls: int = 5_000, seconds: int = 200) -> str:
+    """Each call says 2.5 words a second, in messages of one utterance. One message in fifty holds the watched word."""
+    rng, texts = np.random.default_rng(0), pq.read_table(chats)["text"].to_pylist()
+    messages = []
+    for call in range(calls):
+        clock, turn, marked = rng.uniform(0, 10), int(rng.integers(len(texts))), False
+        while clock < seconds:
+            text = texts[turn % len(texts)]
+            if marks := not marked and rng.random() < 0.02:
+                text, marked = f"{text} {MARKER}", True
+            end = clock + max(len(text.split()), 1) / 2.5
+            row = {
+                "conversation_id": f"call-{call}",
+                "speaker": "AB"[turn % 2],
+                "text": text,
+                "start": clock,
+                "end": end,
+            }
+            messages.append((end, json.dumps(row).encode() + b"\n", row["conversation_id"] if marks else None))
+            clock, turn = end, turn + 1
+    messages = sorted(message for message in messages if message[0] < seconds)
+    sent: dict[str, float] = {}
+    alerted: dict[str, float] = {}
+    arguments = ["-", "--index", work / "index", "-o", work / "out", "--watch", MARKER, "--lateness", LATENESS]
+    with running("stream", *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def listen() -> None:
+            for alert in map(json.loads, process.stdout):
+                if alert["term"] == MARKER:
+                    alerted[alert["conversation_id"]] = time.monotonic()
+
+        threading.Thread(target=listen, daemon=True).start()
+        wait_until(lambda: count_in(work / "out", "words") == 0, process)
+        started = time.monotonic()
+        for due, line, marked_call in messages:
+            if (wait := started + due - time.monotonic()) > 0.01:
+                process.stdin.flush()
+                time.sleep(wait)
+            process.stdin.write(line)
+            if marked_call:
+                sent[marked_call] = started + due
+        process.stdin.flush()
+        time.sleep(LATENESS + 3)
+        memory = _resident_mb(process)
+        process.stdin.close()
+        process.wait()
+    delays = np.array([alerted[call] - at - LATENESS for call, at in sent.items()])
+    median, p99 = np.percentile(delays, [50, 99])
+    return (
+        f"{calls:,} calls, {count_in(work / 'out', 'words') / (seconds - 5):,.0f} words/s for {seconds} s, "
+        f"{memory} MB: {len(delays):,} alerts, median {median:.2f} s and p99 {p99:.2f} s after the lateness"
+    )
+
+
+def backlog(chats: Path, work: Path, conversations: int = 30_000) -> str:
+    (work / "in").mkdir()
+    with open(work / "in/backlog.jsonl", "wb") as file:
+        file.writelines(_chat_messages(chats, conversations))
+    arguments = ["--index", work / "index", "--model", "fast", "--until-idle", 0]
+    with Kafka(work) as kafka:
+        topic, _ = kafka.channel(partitions=4)
+        run("replay", work / "in", "--to", topic, "--speed", "inf", "--stagger", 1, check=True)
+        rates = []
+        for name, source in (("folder", work / "in"), ("Kafka", topic)):
+            started = time.monotonic()
+            run("stream", source, "-o", work / name, *arguments, check=True)
+            rates.append(f"{name} {count_in(work / name, 'words') / (time.monotonic() - started):,.0f} words/s")
+    return f"{count_in(work / name, 'words'):,} words, whole process: {', '.join(rates)}"
+
+
+def soak(chats: Path, work: Path, conversations: int = 100_000) -> str:
+    """The stream takes from the pipe only as fast as it works, so the writer's pace is its throughput."""
+    blocks, tenths = list(_chat_messages(chats, conversations)), []
+    arguments = ["-", "--index", work / "index", "-o", work / "out", "--model", "fast"]
+    with running("stream", *arguments, stdin=subprocess.PIPE) as process:
+        for first in range(0, conversations, conversations // 10):
+            started, memory = time.monotonic(), []
+            for number, block in enumerate(blocks[first : first + conversations // 10]):
+                process.stdin.write(block)
+                if number % 100 == 0:
+                    memory.append(_resident_mb(process))
+            tenths.append((conversations / 10 / (time.monotonic() - started), np.mean(memory)))
+        process.stdin.close()
+        process.wait()
+    assert count_in(work / "out", "conversations") == conversations
+    return "conversations/s and mean MB by tenth: " + ", ".join(f"{rate:,.0f} ({mb:.0f})" for rate, mb in tenths)
+
+
+def _chat_messages(chats: Path, count: int) -> Iterator[bytes]:
+    """The lines of each of `count` conversations: the chats again and again, under new names."""
+    turns: dict[str, list[str]] = {}
+    for row in pq.read_table(chats).to_pylist():
+        turns.setdefault(row.pop("conversation_id"), []).append(json.dumps(row)[1:])
+    scripts = list(turns.values())
+    for number in range(count):
+        lines = [*scripts[number % len(scripts)], '"ended": true}']
+        yield "".join(f'{{"conversation_id": "chat-{number}", {line}\n' for line in lines).encode()
+
+
+def _resident_mb(process: subprocess.Popen) -> int:
+    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 >> 20
+
+
+TRIALS: dict[str, Callable[[Path, Path], str]] = {
+    "kills-folder": partial(kills, None, 20),
+    "kills-kafka": partial(kills, Kafka, 20),
+    "kills-pubsub": partial(kills, PubSub, 5),
+    "load": load,
+    "backlog": backlog,
+    "soak": soak,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trials", nargs="*", default=list(TRIALS))
+    parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    arguments = parser.parse_args()
+    for name in arguments.trials:
+        with tempfile.TemporaryDirectory() as folder:
+            work, columns = Path(folder), ["conversation_id", "speaker", "text"]
+            chats = work / "chats.parquet"
+            pq.write_table(pq.read_table(arguments.shared / "data/abcd-turns.parquet", columns=columns), chats)
+            run("index", chats, "-o", work / "index", check=True)
+            print(f"{name}: {TRIALS[name](chats, work)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
