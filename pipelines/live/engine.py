@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
-from apache_beam.portability.api.beam_runner_api_pb2 import TestStreamPayload
+from apache_beam.portability.api import beam_runner_api_pb2
 from apache_beam.runners.direct.direct_runner import BundleBasedDirectRunner
 from apache_beam.testing.test_stream import TestStream
 from apache_beam.testing.test_stream_service import TestStreamServiceController
@@ -23,6 +23,7 @@ from dialogrank.ipc import Envelope
 from dialogrank.transforms.live import Keyed
 
 _KEEP_ALIVE_SECONDS = 5  # The runner gives up after 30 s without an event.
+_Event: Any = beam_runner_api_pb2.TestStreamPayload.Event
 _CODER = beam.coders.VarIntCoder()
 
 # Elements stay in memory and only their numbers cross the socket, which would end the job at a 4 MB event.
@@ -70,7 +71,7 @@ def local_engine(transform: beam.PTransform, options: PipelineOptions) -> Iterat
 class _TestStreamEngine:
     def __init__(self) -> None:
         self.number = next(_tickets)
-        self.events: queue.SimpleQueue[TestStreamPayload.Event | None] = queue.SimpleQueue()
+        self.events: queue.SimpleQueue[_Event | None] = queue.SimpleQueue()
         self.outputs = _outputs[self.number] = queue.SimpleQueue()
         self.micros = 0
         self.taken = threading.Lock()
@@ -79,12 +80,12 @@ class _TestStreamEngine:
         ticket = next(_tickets)
         _elements[ticket] = element
         stamped = {"encoded_element": _CODER.encode(ticket), "timestamp": self.micros}
-        self.events.put(TestStreamPayload.Event(element_event={"elements": [stamped]}))
+        self.events.put(_Event(element_event={"elements": [stamped]}))
 
     def advance(self, watermark: float) -> None:
         if watermark * 1e6 > self.micros:
             self.micros = int(watermark * 1e6)
-            self.events.put(TestStreamPayload.Event(watermark_event={"new_watermark": self.micros}))
+            self.events.put(_Event(watermark_event={"new_watermark": self.micros}))
 
     def receive(self, timeout: float) -> Envelope | None:
         try:
@@ -103,7 +104,7 @@ class _TestStreamEngine:
         except Exception as error:
             self.outputs.put(error)
 
-    def read_multiple(self, _: object) -> Iterator[TestStreamPayload.Event]:
+    def read_multiple(self, _: object) -> Iterator[_Event]:
         """Called by the service for each client. Only the first, the runner, is served."""
         if not self.taken.acquire(blocking=False):
             return
@@ -111,7 +112,7 @@ class _TestStreamEngine:
             try:
                 event = self.events.get(timeout=_KEEP_ALIVE_SECONDS)
             except queue.Empty:
-                event = TestStreamPayload.Event(processing_time_event={"advance_duration": 1})
+                event = _Event(processing_time_event={"advance_duration": 1})
             if event is None:
                 return
             yield event
