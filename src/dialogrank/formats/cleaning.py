@@ -1,14 +1,15 @@
 """Text, speakers and roles in one spelling, whichever format they came from."""
 
+import unicodedata
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.formats.limits import MAX_WORD_LENGTH
+from dialogrank.formats.limits import MAX_LABEL_LENGTH, MAX_WORD_LENGTH
 
-_CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\x{feff}]"
+CONTROL_CODES = "\x1b\\[[0-9;]*[A-Za-z]|[\\x00-\\x08\\x0e-\\x1f\\x7f\ufeff]"
 _ROLES = dict.fromkeys(("agent", "rep", "representative", "advisor", "adviser", "operator"), "agent") | dict.fromkeys(
     ("customer", "caller", "client", "visitor", "end user", "end-user", "end_user"), "customer"
 )
@@ -17,15 +18,18 @@ LONG_WORD = f"a word is longer than {MAX_WORD_LENGTH:,} characters"
 
 def clean_text(texts: pa.StringArray) -> pa.StringArray:
     """Composes accents, and drops control codes and outer white space."""
-    data = _bytes_of(texts)
-    if len(data) and (data.min() < 0x20 or data.max() > 0x7E):
+    data = bytes_of(texts)
+    lowest, highest = data.min(initial=0x7E), data.max(initial=0x21)
+    if lowest > 0x20 and highest < 0x7F:
+        return texts
+    if lowest < 0x20 or highest > 0x7E:
         unusual = pc.invert(pc.ascii_is_printable(texts)).fill_null(False)
-        mended = pc.utf8_normalize(pc.replace_substring_regex(texts.filter(unusual), _CONTROL_CODES, ""), "NFC")
+        mended = pc.utf8_normalize(pc.replace_substring_regex(texts.filter(unusual), CONTROL_CODES, ""), "NFC")
         texts = pc.replace_with_mask(texts, unusual, mended)
     return pc.utf8_trim_whitespace(texts)
 
 
-def _bytes_of(texts: pa.StringArray) -> np.ndarray:
+def bytes_of(texts: pa.StringArray) -> np.ndarray:
     _, offsets, data = texts.buffers()
     if not len(texts) or data is None:
         return np.empty(0, np.uint8)
@@ -37,8 +41,13 @@ def has_long_word(text: str) -> bool:
     return len(text) > MAX_WORD_LENGTH and max(map(len, text.split()), default=0) > MAX_WORD_LENGTH
 
 
+def metadata_key(heading: str) -> str:
+    """`Queue Name` and `queue_name` are one key."""
+    return "_".join(unicodedata.normalize("NFC", heading[:MAX_LABEL_LENGTH]).lower().split())
+
+
 @lru_cache(maxsize=4096)
-def role_of(role: str | None, speaker: str | None = None) -> str | None:
+def role_of(role: str | None = None, speaker: str | None = None) -> str | None:
     """The stated role in lower case, or else the one that a speaker's label such as "Agent" gives away."""
     if role:
         return _ROLES.get(role.lower(), role.lower())

@@ -58,7 +58,7 @@ def parse_date(text: str, date_order: str | None = None) -> float:
     try:
         # Two defaults show up a date that lacks its year, month or day, which the parser would fill in.
         one, other = (
-            parser.parse(text, default, dayfirst=day_first, tzinfos=_zone)
+            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
         if one == other and 1900 <= one.year < 2200:

@@ -133,7 +133,7 @@ def open_table(file: File, kind: Kind, needed: Sequence[str]) -> Table:
 
 def json_table(document: Any, options: ReadOptions) -> Table:
     """A JSON array of rows, or a lone row."""
-    items = document if isinstance(document, list) else [document]
+    items = document if isinstance(document, list) else json_rows.nested_turns(document, options) or [document]
     blocks = (
         list(json_rows.group_objects(batch, np.arange(len(batch)) + first + 1, options))
         for first in range(0, len(items), limits.BATCH_ROWS)

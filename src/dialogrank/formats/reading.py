@@ -4,6 +4,7 @@ import gzip
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,8 @@ import pyarrow.compute as pc
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import detect, limits, transcripts
 from dialogrank.formats.detect import Kind, Table
-from dialogrank.formats.files import OpenFile, Piece, opened, suffix_of
+from dialogrank.formats.dialogues import split_dialogues
+from dialogrank.formats.files import File, OpenFile, Piece, opened, suffix_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import NotATranscript, Reject, Unreadable, reject_table
 from dialogrank.formats.tables import delimited, json_rows, parquet
@@ -55,7 +57,8 @@ def plan(path: str, name: str, size: int, open_file: OpenFile, options: ReadOpti
 
 def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Reading]:
     """One or more batches of about 250,000 words at most. Only a failing disk or network raises."""
-    held, whole, position = None, piece.start == 0 and piece.stop is None, 0
+    is_file = piece.start == 0 and piece.stop is None
+    held, whole, position = None, is_file, 0  # The last batch is held back, as it says whether the file was whole.
     try:
         for reading in _read(piece, open_file, options):
             whole = whole and (reading.whole or _is_named_after_source(reading.records))
@@ -75,7 +78,10 @@ def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Re
         if not isinstance(error, _DAMAGE) and (error.errno or suffix_of(piece.path) not in parquet.SUFFIXES):
             raise
         held = _with_reject(held, piece.name, Reject(position, f"the file is damaged or cut short: {error}"))
-    yield replace(held, whole=whole and len(held.records) > 0) if held else Reading()
+    is_empty = not (held and (position or len(held.rejects) or held.skipped_files))
+    if is_empty and suffix_of(piece.path) not in (*parquet.SUFFIXES, *json_rows.SUFFIXES) and is_file:
+        held = _with_reject(None, piece.name, Reject(0, "the table has no rows with text"))
+    yield replace(held, whole=whole and position > 0) if held else Reading()
 
 
 def read_messages(
@@ -94,8 +100,14 @@ def read_messages(
     reading = _convert(Converter(source, options, independent_rows=True), list(groups))
     if sent_at is None or not len(reading.records):
         return reading
+    origins = reading.records["position"].to_numpy().copy()
+    # The turns of a message that holds many have its position in their source.
+    inner = np.flatnonzero(pc.not_equal(reading.records["source"], source).to_numpy())
+    origins[inner] = [
+        int(name[len(source) + 1 :].partition("#")[0]) for name in reading.records["source"].take(inner).to_pylist()
+    ]
     order = np.argsort(numbers)
-    messages = order[np.searchsorted(numbers, reading.records["position"].to_numpy(), sorter=order)]
+    messages = order[np.searchsorted(numbers, origins, sorter=order)]
     times = pc.coalesce(reading.records["sent_at"], as_timestamps(np.asarray(sent_at, np.float64)[messages]))
     return replace(reading, records=reading.records.set_column(RECORDS.get_field_index("sent_at"), "sent_at", times))
 
@@ -118,7 +130,7 @@ def read_labelled(
     path: str, open_file: OpenFile, options: ReadOptions, labels: Sequence[str]
 ) -> tuple[Reading, pa.Table]:
     """A whole table, and its columns `labels` as text, row for row with the records. An absent column is all null."""
-    with _Explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
+    with _explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
         readings = list(_read_table(_any_table(file, CONTENT), path, labels))
     reading = _concatenate([replace(reading, records=reading.records.select(RECORDS.names)) for reading in readings])
     kept = [reading.records.drop_columns(RECORDS.names) for reading in readings if len(reading.records)]
@@ -128,29 +140,24 @@ def read_labelled(
 
 def read_metadata(path: str, open_file: OpenFile, options: ReadOptions) -> pa.Table:
     """`conversation_id`, `metadata` (JSON) and `started_at`, one row a conversation. A fault in the file raises."""
-    with _Explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
+    with _explained(path), opened(Piece(path, path, limits.BLOCK_BYTES), open_file, options) as file:
         return conversation_facts(
             (rows for block in _any_table(file, ["conversation_id"]).blocks for rows in block), options
         )
 
 
-class _Explained:
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
     """Turns a fault in a file that a job cannot do without into an error that names the file."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, (Unreadable, NotATranscript, *_DAMAGE)):
-            position = error.reject.position if isinstance(error, Unreadable) else 0
-            place = f"{self.path}, row {position}" if position else self.path
-            raise DialogrankError(f"{place}: {str(error) or 'the file is not a table'}") from None
+    try:
+        yield
+    except (Unreadable, NotATranscript, *_DAMAGE) as error:
+        position = error.reject.position if isinstance(error, Unreadable) else 0
+        place = f"{path}, row {position}" if position else path
+        raise DialogrankError(f"{place}: {str(error) or 'the file is not a table'}") from None
 
 
-def _any_table(file: Any, needed: Sequence[str]) -> Table:
+def _any_table(file: File, needed: Sequence[str]) -> Table:
     detect.check_name(file.piece.path)
     kind = detect.kind_of(file, needed)
     if kind == Kind.JSON:
@@ -179,10 +186,11 @@ def _read_table(table: Table, name: str, keep: Sequence[str] = ()) -> Iterator[R
 
 def _convert(converter: Converter, groups: list[Rows]) -> Reading:
     readings = [converter.convert(rows) for rows in groups]
-    if len(readings) == 1:
-        return readings[0]
-    reading = _concatenate(readings)
-    return Reading(reading.records.sort_by("position"), reading.rejects.sort_by("position"))
+    reading = readings[0] if len(readings) == 1 else _concatenate(readings)
+    if len(readings) > 1:
+        order = [("source", "ascending"), ("position", "ascending")]
+        reading = Reading(reading.records.sort_by(order), reading.rejects.sort_by(order))
+    return reading if converter.keep else split_dialogues(reading, converter.options)
 
 
 def _concatenate(readings: list[Reading]) -> Reading:

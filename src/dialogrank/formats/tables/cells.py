@@ -24,7 +24,12 @@ class Rows:
     positions: np.ndarray
     rejects: list[Reject] = field(default_factory=list)
     raw: Callable[[int], Any] | None = None  # A row as it was written, where that says more than its cells do.
-    sheet: str | None = None  # Set where a workbook has several tables.
+    section: str | None = None  # A source within the file: one of several sheets, or a row that holds many turns.
+
+
+def section_of(position: int) -> str:
+    """The name of a row that holds many turns. It is padded so that names sort as the rows do."""
+    return f"{position:012}"
 
 
 class Faults:
@@ -48,13 +53,19 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """In one piece, and not dictionary-encoded."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
+    return in_one_piece(column) if isinstance(column, pa.ChunkedArray) else column
+
+
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def as_text(column: pa.Array) -> pa.StringArray:
     """Clean text. The number 7.0 is "7", as a spreadsheet shows it."""
+    if pa.types.is_dictionary(column.type):
+        if len(column.dictionary) > len(column):
+            return as_text(plain(column))
+        return as_text(column.dictionary).take(column.indices)
     if pa.types.is_floating(column.type):
         numbers = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
         whole = (np.abs(numbers) <= _LARGEST_EXACT) & (numbers == np.floor(numbers))
@@ -63,6 +74,31 @@ def as_text(column: pa.Array) -> pa.StringArray:
     if isinstance(column.type, pa.UuidType):
         return pa.array([value and str(value) for value in column.to_pylist()], pa.string())
     return clean_text(column.cast(pa.string()))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column whose values repeat, so that each distinct one is cleaned and looked at once."""
+
+    values: pa.StringArray  # Distinct and clean. One of them is null.
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> "Labels":
+        encoded = in_one_piece(column)
+        if not pa.types.is_dictionary(encoded.type) or len(encoded.dictionary) > len(encoded):
+            encoded = plain(column)
+            encoded = (as_text(encoded) if isinstance(encoded, pa.ExtensionArray) else encoded).dictionary_encode()
+        cleaned = pa.concat_arrays([as_text(encoded.dictionary), pa.nulls(1, pa.string())])
+        merged = cleaned.dictionary_encode(null_encoding="encode")
+        codes = encoded.indices.cast(pa.int64())
+        codes = (codes.fill_null(len(cleaned) - 1) if codes.null_count else codes).to_numpy()
+        is_unchanged = len(merged.dictionary) == len(cleaned)
+        return cls(merged.dictionary, codes if is_unchanged else merged.indices.to_numpy().astype(np.int64)[codes])
+
+    def spread(self, values: pa.Array) -> pa.Array:
+        """For each row, the entry of `values` that stands beside its own value."""
+        return values.take(self.codes)
 
 
 def blank_as_null(texts: pa.StringArray) -> pa.StringArray:

@@ -13,7 +13,7 @@ from dialogrank.formats.cleaning import LONG_WORD, has_long_word, role_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Reject, Unreadable, reject_table
 from dialogrank.formats.tables import cells, habits
-from dialogrank.formats.tables.cells import Faults, Rows, as_text, blank_as_null, mask_of
+from dialogrank.formats.tables.cells import Faults, Labels, Rows, as_text, blank_as_null, mask_of
 from dialogrank.formats.tables.columns import Layout, layout_of, missing_column, plain_name
 from dialogrank.formats.tables.metadata import gather_metadata
 from dialogrank.formats.tables.times import as_timestamps, read_dates, read_times
@@ -36,7 +36,7 @@ class Converter:
 
     def convert(self, rows: Rows) -> Reading:
         """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
-        source = f"{self.source}#{rows.sheet}" if rows.sheet else self.source
+        source = f"{self.source}#{rows.section}" if rows.section else self.source
         if not len(rows.positions):
             return Reading(rejects=reject_table(source, rows.rejects))
         table = rows.table
@@ -115,8 +115,7 @@ class _Batch:
 
     def fields(self, source: str) -> tuple[dict[str, Any], np.ndarray]:
         """The columns of the records, and which rows are to be records."""
-        self.ids = self._ids(source)
-        self.owners = self.ids.dictionary_encode(null_encoding="encode").indices.to_numpy()
+        self.ids, self.owners = self._ids(source)
         ended = self._flags("ended")
         texts, is_word = self._texts()
         has_text = mask_of(pc.greater(pc.binary_length(texts), 0))
@@ -142,26 +141,27 @@ class _Batch:
         column = self._column(field)
         return np.zeros(len(self.table), bool) if column is None else cells.as_flags(column, field, self.faults)
 
-    def _label(self, field: str) -> pa.StringArray | None:
-        if (column := self._column(field)) is None:
+    def _labels(self, field: str) -> Labels | None:
+        if field not in self.layout.fields:
             return None
-        labels = as_text(column)
-        if (pc.max(pc.binary_length(labels)).as_py() or 0) > limits.MAX_LABEL_LENGTH:
-            too_long = pc.greater(pc.utf8_length(labels), limits.MAX_LABEL_LENGTH)
-            self.faults.add(mask_of(too_long), f"{field} is longer than {limits.MAX_LABEL_LENGTH:,} characters")
-            labels = pc.if_else(too_long, "", labels)
-        return labels
+        labels = Labels.of(self.table[self.layout.fields[field]])
+        too_long = mask_of(pc.greater(pc.utf8_length(labels.values), limits.MAX_LABEL_LENGTH))
+        if not too_long.any():
+            return labels
+        self.faults.add(too_long[labels.codes], f"{field} is longer than {limits.MAX_LABEL_LENGTH:,} characters")
+        return replace(labels, values=pc.if_else(too_long, "", labels.values))
 
-    def _ids(self, source: str) -> pa.StringArray:
-        ids = self._label("conversation_id")
-        if ids is None:
-            return pa.repeat(source, len(self.table))
-        return blank_as_null(ids.fill_null(source) if self.independent_rows and ids.null_count else ids)
+    def _ids(self, source: str) -> tuple[pa.StringArray, np.ndarray]:
+        """Each row's conversation, by name and by number."""
+        if (ids := self._labels("conversation_id")) is None:
+            return pa.repeat(source, len(self.table)), np.zeros(len(self.table), np.int64)
+        return ids.spread(
+            blank_as_null(ids.values.fill_null(source) if self.independent_rows else ids.values)
+        ), ids.codes
 
     def _texts(self) -> tuple[pa.StringArray, np.ndarray]:
-        words, turns = (
-            None if (column := self._column(field)) is None else as_text(column) for field in ("word", "text")
-        )
+        names = map(self.layout.fields.get, ("word", "text"))
+        words, turns = (None if name is None else as_text(cells.in_one_piece(self.table[name])) for name in names)
         if words is None:
             texts = pa.nulls(len(self.table), pa.string()) if turns is None else turns
             is_word = np.zeros(len(texts), bool)
@@ -174,21 +174,17 @@ class _Batch:
         return texts, is_word
 
     def _speakers(self) -> dict[str, Any]:
-        speakers, stated = (
-            None if (x := self._label(field)) is None else blank_as_null(x) for field in ("speaker", "role")
-        )
-        roles = []
-        if stated is not None:
-            distinct = stated.dictionary_encode()
-            named = [role_of(role) for role in distinct.dictionary.to_pylist()]
-            roles.append(pa.array(named, pa.string()).take(distinct.indices))
-        if speakers is not None and (stated is None or stated.null_count):
-            distinct = speakers.dictionary_encode()
-            implied = [role_of(None, speaker) for speaker in distinct.dictionary.to_pylist()]
-            if any(implied):
-                roles.append(pa.array(implied, pa.string()).take(distinct.indices))
-        labels = [column for column in (speakers, stated) if column is not None]
-        return {"speaker": pc.coalesce(*labels) if labels else None, "role": pc.coalesce(*roles) if roles else None}
+        """The role stands in for a missing speaker, and a speaker such as "Agent" for a missing role."""
+        speakers, roles = [], []
+        for field in ("speaker", "role"):
+            if (labels := self._labels(field)) is not None:
+                speakers.append(labels.spread(blank_as_null(labels.values)))
+                named = [role_of(**{field: value}) for value in labels.values.to_pylist()]
+                roles += [labels.spread(pa.array(named, pa.string()))] if any(named) else []
+        return {
+            "speaker": pc.coalesce(*speakers) if speakers else None,
+            "role": pc.coalesce(*reversed(roles)) if roles else None,
+        }
 
     def _dates(self) -> dict[str, Any]:
         return {

@@ -3,6 +3,7 @@
 Live messages and JSON Lines get none of this: each row must read the same whichever rows it arrives with.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,28 +11,40 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.formats import clocks
+from dialogrank.formats.cleaning import bytes_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.tables.cells import Faults, as_integers, as_text, plain
 from dialogrank.formats.tables.columns import Layout, plain_name
 from dialogrank.formats.tables.times import SERIAL_DAYS, SERIAL_RANGE
 
+_TIMES = ("start", "end", "duration")
+
 
 def settle_options(table: pa.Table, layout: Layout, options: ReadOptions) -> ReadOptions:
     """Fills in the decimal mark and the date order where some value proves them."""
 
-    def texts(*fields: str) -> pa.ChunkedArray:
+    def texts(fields: tuple[str, ...], wanted: Callable[[pa.StringArray], bool]) -> pa.ChunkedArray:
         columns = (plain(table[layout.fields[field]]) for field in fields if field in layout.fields)
-        return pa.chunked_array([as_text(column) for column in columns if _is_text(column)], pa.string())
+        strings = (column.cast(pa.string()) for column in columns if _is_text(column))
+        return pa.chunked_array([as_text(column) for column in strings if wanted(column)], pa.string())
 
-    if not options.decimal_mark and pc.any(pc.match_substring(times := texts("start", "end", "duration"), ",")).as_py():
+    if not options.decimal_mark and len(texts(_TIMES, lambda column: ord(",") in bytes_of(column))):
+        times = texts(_TIMES, lambda column: True)
         marks = [mark for mark in ".," if pc.any(pc.match_substring_regex(times, _proof_of(mark))).as_py()]
         options = replace(options, decimal_mark=marks[0] if len(marks) == 1 else None)
     if not options.date_order:
-        dates = texts("start", "end", "started_at", "sent_at")
-        dates = dates.filter(pc.match_substring_regex(dates, clocks.NUMERIC_DATE))
-        days = pc.utf8_slice_codeunits(dates, 0, 10).unique().to_pylist()
-        options = replace(options, date_order=clocks.date_order_of(days))
+        dates = texts(("start", "end", "started_at", "sent_at"), _may_have_dates)
+        if len(dates):
+            dates = dates.filter(pc.match_substring_regex(dates, clocks.NUMERIC_DATE))
+            days = pc.utf8_slice_codeunits(dates, 0, 10).unique().to_pylist()
+            options = replace(options, date_order=clocks.date_order_of(days))
     return options
+
+
+def _may_have_dates(column: pa.StringArray) -> bool:
+    """Dates with points need no proof, as they put the day first."""
+    data = bytes_of(column)
+    return ord("/") in data or ord("-") in data
 
 
 def _is_text(column: pa.Array) -> bool:
@@ -105,6 +118,8 @@ class Pace:
     def too_slow_table(self, conversations: np.ndarray) -> bool:
         """Whether most rows are too slow or, with no ends, come 1,000 or more after the row before."""
         timed = ~np.isnan(self.start)
+        if np.nanmax(self.start[:1000] % 1, initial=0) > 0:
+            return False
         if ended := np.count_nonzero(timed & ~np.isnan(self.end)):
             return 2 * np.count_nonzero(self.too_slow_rows()) > ended
         starts, owners = self.start[timed], conversations[timed]

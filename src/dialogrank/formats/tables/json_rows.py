@@ -5,6 +5,7 @@ A row means the same whichever rows come with it, and a null is the same as an a
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ import pyarrow.json
 from dialogrank.formats import limits
 from dialogrank.formats.files import parse_json
 from dialogrank.formats.options import FIELDS, ReadOptions
-from dialogrank.formats.rejects import Reject
-from dialogrank.formats.tables.cells import Rows, column_of, mask_of
-from dialogrank.formats.tables.columns import is_known
+from dialogrank.formats.rejects import Reject, Unreadable
+from dialogrank.formats.tables.cells import Rows, column_of, mask_of, section_of
+from dialogrank.formats.tables.columns import is_known, layout_of, plain_name
 from dialogrank.formats.tables.lines import LONG_ROW, joined
 
 SUFFIXES = (".jsonl", ".ndjson")
@@ -27,6 +28,7 @@ _RUN_LINES = 8192  # What one odd line sends down the slower path.
 _SAMPLE_LINES = 16
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 _USUAL = {"ended": pa.bool_(), "partial": pa.bool_(), "start": pa.float64(), "end": pa.float64()}
+_TURN_LISTS = ("turns", "messages", "utterances", "segments", "transcript", "dialog", "dialogue", "conversation")
 _SELF_CONTAINED = frozenset(FIELDS) - {"duration"}  # Keys whose meaning does not hang on a row's other keys.
 
 
@@ -124,9 +126,13 @@ def group_objects(
     for number, row in enumerate(rows):
         try:
             if type(row) is not dict or not _TYPES.keys() >= set(map(type, row.values())):
+                if turns := nested_turns(row, options):
+                    groups = group_objects(turns, np.arange(len(turns)) + 1, options)
+                    yield from (replace(group, section=section_of(int(positions[number]))) for group in groups)
+                    continue
                 row = rows[number] = flatten(row, options)
             by_keys[tuple(row)].append(number)
-        except ValueError as error:
+        except (ValueError, Unreadable) as error:
             rejects.append(Reject(int(positions[number]), str(error), raws[number]))
     if rejects:
         yield Rows(pa.table({}), np.empty(0, np.int64), rejects)
@@ -151,18 +157,34 @@ def _merge_shapes(by_keys: dict[tuple[str, ...], list[int]], options: ReadOption
     return [(keys, sorted(numbers)) for keys, numbers in groups]
 
 
+def nested_turns(row: Any, options: ReadOptions) -> list[Any] | None:
+    """The turns of a conversation written as `{"id": ..., "messages": [...]}`, each with its id, date and metadata."""
+    keys = [key for key in row if isinstance(row[key], list)] if isinstance(row, dict) else []
+    turns = next((row[key] for name in _TURN_LISTS for key in keys if plain_name(str(key)) == name), None)
+    if not turns or not isinstance(turns[0], dict):
+        return None
+    outer = flatten({key: value for key, value in row.items() if key not in keys}, options)
+    layout = layout_of(list(outer), options, ("conversation_id", "started_at"))
+    names = ({"conversation_id": layout.bare_id} if layout.bare_id else {}) | layout.fields
+    shared = {key: value for key, value in outer.items() if not is_known(key, options)}
+    shared |= {field: outer[name] for field, name in names.items()}
+
+    def with_shared(turn: Any) -> Any:
+        if not isinstance(turn, dict):
+            return turn
+        return shared | {key: value for key, value in turn.items() if key != "id" and not isinstance(value, list)}
+
+    return [with_shared(turn) for turn in turns]
+
+
 def flatten(row: Any, options: ReadOptions) -> dict[str, Any]:
     """The row without nulls and lists. An object's members become `key.member`, or just `member` under `metadata`."""
     if not isinstance(row, dict):
         raise ValueError("the row is not a JSON object")
     flat = {}
     for key, value in row.items():
-        if isinstance(value, dict | list) and key in (*FIELDS, "segments", "results", "monologues", "utterances"):
-            if key in FIELDS:
-                if key != "speaker" or not isinstance(value, dict):
-                    raise ValueError(f"{key} holds a list or an object, not a single value")
-            elif "conversation_id" not in row:
-                raise ValueError("the row is a whole transcript; save each as a .json file of its own")
+        if isinstance(value, dict | list) and key in FIELDS and not (key == "speaker" and isinstance(value, dict)):
+            raise ValueError(f"{key} holds a list or an object, not a single value")
         if isinstance(value, dict):
             for member, inner in value.items():
                 if inner is not None and not isinstance(inner, dict | list):

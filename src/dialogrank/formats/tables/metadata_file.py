@@ -47,7 +47,7 @@ def conversation_facts(groups: Iterable[Rows], options: ReadOptions) -> pa.Table
         if faults.reasons:
             started[:], date_column = np.nan, None
     metadata = gather_metadata(table.drop_columns([id_column, *filter(None, [date_column])]), owners)
-    first = first_rows(owners, np.arange(len(owners)), count)
+    first = first_rows(owners, count)
     objects = pa.nulls(count, pa.string()) if metadata is None else metadata.take(first)
     return pa.table([ids.dictionary, objects, as_timestamps(started)], schema=FACTS)
 

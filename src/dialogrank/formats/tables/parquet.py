@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ SUFFIXES = (".parquet", ".pq", ".parq")
 MAGIC = b"PAR1"
 
 _WORDS_A_TURN = 10
-_ROW_BYTES = 32  # Besides its text.
+_SMALL_GROUP_ROWS = 20_000
 
 
 def split(file: File) -> list[Piece]:
@@ -42,18 +41,21 @@ def read_rows(file: File) -> Iterator[Rows]:
     schema, metadata = footer.schema_arrow, footer.metadata
     # Lists and binary data, such as embeddings and audio, are large and of no use here.
     columns = [item.name for item in schema if is_known(item.name, file.options) or not _is_bulk(item.type)]
-    # As dictionaries, long values that repeat take no room until a bounded slice of them is used.
-    texts = [item.name for item in schema if item.type in (pa.string(), pa.large_string())]
-    parquet = pq.ParquetFile(
-        source, metadata=metadata, buffer_size=limits.MEBIBYTE, pre_buffer=False, read_dictionary=texts
-    )
     position = file.piece.first_position
-    for group in range(file.piece.start, metadata.num_row_groups if file.piece.stop is None else file.piece.stop):
-        stored = metadata.row_group(group)
-        stop = position + stored.num_rows
-        size = min(limits.BATCH_ROWS, 1 + 2 * limits.BLOCK_BYTES * stored.num_rows // max(1, stored.total_byte_size))
+    for groups in _runs(metadata, file.piece):
+        stored = [metadata.row_group(group) for group in groups]
+        count, size = sum(group.num_rows for group in stored), sum(group.total_byte_size for group in stored)
+        stop = position + count
+        # As dictionaries, values that repeat take no room until a bounded slice of them is used. A dictionary
+        # grows through its whole row group, though, so a column that is large as stored is read as it is.
+        chunks = map(stored[0].column, range(metadata.num_columns))
+        small = [chunk.path_in_schema for chunk in chunks if _repeats(chunk)] if len(groups) == 1 else []
+        parquet = pq.ParquetFile(
+            source, metadata=metadata, read_dictionary=small, buffer_size=limits.MEBIBYTE, pre_buffer=False
+        )
+        batch_rows = min(limits.BATCH_ROWS, 1 + 2 * limits.BLOCK_BYTES * count // max(1, size))
         try:
-            for batch in parquet.iter_batches(size, [group], columns, use_threads=False):
+            for batch in parquet.iter_batches(batch_rows, groups, columns, use_threads=False):
                 yield from table_rows(pa.Table.from_batches([batch]), position)
                 position += len(batch)
         except (pa.ArrowException, OSError) as error:
@@ -64,6 +66,25 @@ def read_rows(file: File) -> Iterator[Rows]:
         position = stop
 
 
+def _runs(metadata: pq.FileMetaData, piece: Piece) -> Iterator[list[int]]:
+    """The piece's row groups: each by itself, except that very small ones go together."""
+    run, rows = [], 0
+    for group in range(piece.start, metadata.num_row_groups if piece.stop is None else piece.stop):
+        count = metadata.row_group(group).num_rows
+        if run and rows + count > _SMALL_GROUP_ROWS:
+            yield run
+            run, rows = [], 0
+        run.append(group)
+        rows += count
+    if run:
+        yield run
+
+
+def _repeats(chunk: pq.ColumnChunkMetaData) -> bool:
+    small = chunk.total_uncompressed_size <= max(2 * limits.MEBIBYTE, 2 * chunk.num_values)
+    return small and chunk.physical_type == "BYTE_ARRAY" and "." not in chunk.path_in_schema
+
+
 def _is_bulk(kind: pa.DataType) -> bool:
     is_list = pa.types.is_nested(kind) and not pa.types.is_struct(kind) and not pa.types.is_map(kind)
     return is_list or kind in (pa.binary(), pa.large_binary())
@@ -72,18 +93,20 @@ def _is_bulk(kind: pa.DataType) -> bool:
 def table_rows(table: pa.Table, first_position: int = 1) -> Iterator[Rows]:
     """The table in slices of bounded size, with the members of its structs as columns."""
     table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")]).flatten()
-    views = pa.schema(item.with_type(pa.string()) if item.type == pa.string_view() else item for item in table.schema)
-    table = table.cast(views).rename_columns(unique_names(table.column_names))
+    if pa.string_view() in table.schema.types:
+        table = table.cast(
+            pa.schema(f.with_type(pa.string()) if f.type == pa.string_view() else f for f in table.schema)
+        )
+    table = table.rename_columns(unique_names(table.column_names))
     table.validate(full=True)
-    sizes = np.full(len(table), _ROW_BYTES)
-    for column in table.columns:
-        if pa.types.is_dictionary(column.type) and column.type.value_type in (pa.string(), pa.large_string()):
-            sizes += np.concatenate([_lengths(chunk) for chunk in column.chunks] or [sizes[:0]])
-    batches = np.cumsum(sizes) // (4 * limits.BLOCK_BYTES)
-    bounds = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(table)]
-    for start, stop in pairwise(bounds):
-        yield Rows(table[start:stop], np.arange(start, stop) + first_position)
+    row_bytes = table.nbytes // max(1, len(table)) + sum(map(_longest_repeated, table.columns))
+    step = min(limits.BATCH_ROWS, 1 + 16 * limits.BLOCK_BYTES // max(1, row_bytes))
+    for start in range(0, len(table), step):
+        rows = table[start : start + step]
+        yield Rows(rows, np.arange(len(rows)) + first_position + start)
 
 
-def _lengths(texts: pa.DictionaryArray) -> np.ndarray:
-    return pc.binary_length(texts.dictionary).take(texts.indices).fill_null(0).to_numpy()
+def _longest_repeated(column: pa.ChunkedArray) -> int:
+    if not pa.types.is_dictionary(column.type) or column.type.value_type not in (pa.string(), pa.large_string()):
+        return 0
+    return max((pc.max(pc.binary_length(chunk.dictionary)).as_py() or 0 for chunk in column.chunks), default=0)

@@ -47,7 +47,7 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
         for start in range(0, len(filled), limits.BATCH_ROWS):
             batch = filled[start : start + limits.BATCH_ROWS]
             table = pa.table([column_of(column) for column in zip(*(rows[i] for i in batch), strict=True)], names)
-            yield Rows(table, np.array(batch) + first, sheet=name if len(tables) > 1 else None)
+            yield Rows(table, np.array(batch) + first, section=name if len(tables) > 1 else None)
 
 
 def _check_size(data: bytes) -> None:

@@ -3,8 +3,10 @@
 A module has `recognises` and `read`, and is listed here. The first that recognises a file reads it.
 """
 
+import re
 from typing import Any
 
+from dialogrank.formats.cleaning import CONTROL_CODES
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Unreadable
 from dialogrank.formats.transcripts import (
@@ -46,6 +48,7 @@ def text_format(opening: str, suffix: str) -> Any:
 
 
 def read_text(text: str, suffix: str, name: str, options: ReadOptions) -> Reading:
+    text = re.sub(CONTROL_CODES, "", text)
     return _read(text_format(text, suffix) or plain_text, text, name, options)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from dialogrank.formats import clocks
+from dialogrank.formats.cleaning import metadata_key
 from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
 from dialogrank.formats.transcripts.transcript import Transcript
 
@@ -113,7 +114,7 @@ def _after_title(lines: list[_Line], transcript: Transcript) -> list[_Line]:
     kept = []
     for line in top[:first]:
         if line.label and _HEADING.fullmatch(line.label):
-            transcript.metadata[line.label.lower()] = line.text
+            transcript.metadata[metadata_key(line.label)] = line.text
             if line.label.lower().endswith("date"):
                 transcript.dated(line.text)
         elif is_dialogue and not is_speech:
