@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from dialogrank import ragged
 from dialogrank.acts.lexicon import COMMA, PERIOD, Vocabulary, cases_of, marks_of
 from dialogrank.chunk import Chunk, Timing
 from dialogrank.kernels import kernel
@@ -66,7 +67,7 @@ class Cue(IntEnum):
     OWN_AHEAD = 41
     OTHERS_AHEAD = 42
     OWN_RUN = 43
-    OWN_LATELY = 44  # Of the last ten words.
+    OWN_LATELY = 44  # Of the last few words.
     OWN_SHARE = 45  # Of the history.
     RESTART = 46  # How far back the speaker already said the next word.
     ECHO = 47  # How far back another speaker said this one.
@@ -76,6 +77,7 @@ CUE_COUNT = len(Cue)
 WORD_CUES = int(Cue.MARK)  # The cues before this one are tokens.
 CUE_VALUES = 32  # The others are below this.
 
+_LATELY = 10
 _TICKS = 100  # Times are binned through a table, in hundredths of a second from -2 s.
 _TIMES = np.arange(-2 * _TICKS, 6 * _TICKS) / _TICKS + 1e-6
 _PAUSE, _GAP, _DURATION, _OFFSET, _STRETCH = range(5)
@@ -97,13 +99,16 @@ _BY_WORD, _BY_SEGMENT = int(Timing.WORD), int(Timing.SEGMENT)
 
 
 class Links(NamedTuple):
-    """How a chunk's words hang together. Each array has a row number, or -1, for each word."""
+    """How a chunk's words hang together. Each array has a value for each word, mostly a row number or -1."""
 
     previous: np.ndarray  # The speaker's word before, within the history.
     following: np.ndarray  # The speaker's next word, within the horizon. Without one, the act ends here.
     earliest: np.ndarray  # The first word of the history.
     latest: np.ndarray  # The last word of the horizon; -1 while more words may yet fall within it.
     thread: np.ndarray  # Numbers the chains that `previous` makes. A model's memory runs along one.
+    run_start: np.ndarray  # The first word since another speaker's.
+    share: np.ndarray  # Not a row, but how many words of the history are this speaker's.
+    lately: np.ndarray  # The same of the last `_LATELY` words.
 
 
 class Speech(NamedTuple):
@@ -111,6 +116,7 @@ class Speech(NamedTuple):
 
     token: np.ndarray
     mark: np.ndarray
+    marks_before: np.ndarray  # The number of words so far with a comma or a stop.
     case: np.ndarray
     usual_duration: np.ndarray  # By token.
     unnamed: np.ndarray
@@ -123,18 +129,22 @@ class Speech(NamedTuple):
 
 
 def link(chunk: Chunk) -> Links:
-    links = Links(*np.full((5, len(chunk.words)), -1, np.int32))
-    _link(chunk.offsets, chunk.closed.copy(), chunk.column("channel"), chunk.column("clock"), *links)
+    links = Links(*np.full((len(Links._fields), len(chunk.words)), -1, np.int32))
+    channel = chunk.column("channel")
+    tallies = np.zeros((2, channel.max() + 1), np.int32)
+    _link(chunk.offsets, chunk.closed.copy(), channel, chunk.column("clock"), tallies, *links)
     return links
 
 
 def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) -> Speech:
     """`forms` are the bare forms of the chunk's distinct spellings."""
     spellings, spelling = chunk.spellings.dictionary, chunk.spellings.indices.to_numpy()
+    marks = marks_of(spellings).take(spelling)
     return Speech(
         vocabulary.tokens(forms).take(spelling),
-        marks_of(spellings).astype(np.int8).take(spelling),
-        cases_of(spellings).astype(np.int8).take(spelling),
+        marks,
+        ragged.offsets_from((marks == COMMA) | (marks >= PERIOD)),
+        cases_of(spellings).take(spelling),
         vocabulary.durations,
         chunk.words.field("speaker").is_null().to_numpy(zero_copy_only=False),
         *map(chunk.column, ("channel", "start", "end", "timing", "opens_turn")),
@@ -145,7 +155,7 @@ def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) ->
 def describe(speech: Speech, links: Links, rows: np.ndarray) -> np.ndarray:
     """The cues of the words in `rows`, whose horizons must be complete."""
     cues = np.zeros((len(rows), CUE_COUNT), np.int32)
-    _describe(rows, cues, *links[:4], *speech)
+    _describe(rows, cues, *links, *speech)
     return cues
 
 
@@ -155,23 +165,35 @@ def _link(
     closed: np.ndarray,
     channel: np.ndarray,
     clock: np.ndarray,
+    tallies: np.ndarray,
     previous: np.ndarray,
     following: np.ndarray,
     earliest: np.ndarray,
     latest: np.ndarray,
     thread: np.ndarray,
+    run_start: np.ndarray,
+    share: np.ndarray,
+    lately: np.ndarray,
 ) -> None:
     threads = 0
     for part in range(len(closed)):
         first, stop = offsets[part], offsets[part + 1]
         edge = first
         for word in range(first, stop):
+            tallies[0, channel[word]] = tallies[1, channel[word]] = 0
+        for word in range(first, stop):
             while edge < stop and edge - word <= HORIZON_WORDS and clock[edge] <= clock[word] + HORIZON:
                 edge += 1
             if edge < stop or closed[part]:
                 latest[word] = edge - 1
             earliest[word] = max(first, word - HISTORY)
+            share[word], lately[word] = tallies[0, channel[word]], tallies[1, channel[word]]
+            for tally, span in ((0, HISTORY), (1, _LATELY)):
+                tallies[tally, channel[word]] += 1
+                if word - span >= first:
+                    tallies[tally, channel[word - span]] -= 1
             before = word - 1
+            run_start[word] = run_start[before] if word > first and channel[before] == channel[word] else word
             while before >= earliest[word] and channel[before] != channel[word]:
                 before -= 1
             if before < earliest[word]:
@@ -206,8 +228,13 @@ def _describe(
     following: np.ndarray,
     earliest: np.ndarray,
     latest: np.ndarray,
+    thread: np.ndarray,
+    run_start: np.ndarray,
+    share: np.ndarray,
+    lately: np.ndarray,
     token: np.ndarray,
     mark: np.ndarray,
+    marks_before: np.ndarray,
     case: np.ndarray,
     usual_duration: np.ndarray,
     unnamed: np.ndarray,
@@ -274,28 +301,19 @@ def _describe(
             + 8 * (own > 1 and next_token == cues[row, Cue.WORD_BACK_1.value])
         )
 
-        share = lately = echo = 0
-        other, punctuated = -1, False
-        for at in range(np.uint64(first), np.uint64(word)):
-            mine = channel[at] == speaker
-            share += mine
-            lately += mine & (np.int64(at) >= word - 10)
-            other = max(other, -1 if mine else np.int64(at))
-            echo = max(echo, np.int64(at) + 1 if (token[at] == token[word]) & (not mine) else 0)
-        for at in range(last, first - 1, -1):
-            if mark[at] >= PERIOD or mark[at] == COMMA:
-                punctuated = True
-                break
+        punctuated = marks_before[last + 1] > marks_before[first]
         cues[row, Cue.STYLE.value] = 1 + timing[word] + 3 * punctuated + 6 * unnamed[word]
-        cues[row, Cue.OWN_SHARE.value], cues[row, Cue.OWN_LATELY.value] = _COUNTS[share], 1 + lately
-        cues[row, Cue.OWN_RUN.value] = _COUNTS[word - max(other + 1, first)]
-        cues[row, Cue.ECHO.value] = _COUNTS[word - echo] if echo else 0
+        cues[row, Cue.OWN_SHARE.value], cues[row, Cue.OWN_LATELY.value] = _COUNTS[share[word]], 1 + lately[word]
+        cues[row, Cue.OWN_RUN.value] = _COUNTS[word - max(run_start[word], first)]
 
         # The other speakers.
-        if other >= 0:
-            run = other
-            while run > first and channel[run - 1] == channel[other]:
-                run -= 1
+        other = run_start[word] - 1
+        if other >= first:
+            for at in range(other, max(first, word - 2 * _LATELY) - 1, -1):
+                if token[at] == token[word] and channel[at] != speaker:
+                    cues[row, Cue.ECHO.value] = _COUNTS[word - at - 1]
+                    break
+            run = max(run_start[other], first)
             goes_on = 0
             for at in range(word + 1, last + 1):
                 goes_on += channel[at] == channel[other]

@@ -18,6 +18,7 @@ from dialogrank.acts.lanes import (
     add,
     aligned,
     exp,
+    filled,
     larger,
     largest,
     load,
@@ -27,7 +28,6 @@ from dialogrank.acts.lanes import (
     times,
     times_add,
     total,
-    zeros,
 )
 from dialogrank.kernels import kernel
 
@@ -97,9 +97,9 @@ def _step(
 ) -> None:
     """`out[to] = (source[row] @ steps) * weights[at]`, scaled to a maximum of 1. With `best`, sums are maxima."""
     width, labels = out.shape[1], steps.shape[1]
-    peak = zeros()
+    peak = filled(0.0)
     for panel in range(len(steps)):
-        even = odd = zeros()  # Two chains, so that each need not wait for the last addition.
+        even = odd = filled(0.0)  # Two chains, so that each need not wait for the last addition.
         for label in range(np.uint64(0), np.uint64(labels), np.uint64(2)):
             other = np.uint64(min(np.int64(label) + 1, labels - 1))
             a, b = (
@@ -168,7 +168,7 @@ def _decode(
         joined = memory[own, notes + _JOINED] > 0
 
         for k in range(1, size + 1):
-            peak = add(zeros(), -1e30)
+            peak = filled(-1e30)
             for lane in range(0, width, WIDTH):
                 real = add(load(sides, lane), load(sides, width + lane))
                 score = times_add(add(real, -1.0), 1e4, load(scores, window[k] * width + lane))
@@ -180,8 +180,8 @@ def _decode(
         for lane in range(0, width, WIDTH):
             store(alpha, lane, load(memory, own * memory.shape[1] + lane))
             store(delta, lane, load(memory, own * memory.shape[1] + width + lane))
-            store(spare, lane, add(zeros(), 1.0))
-            store(beta, size * width + lane, add(zeros(), 1.0))
+            store(spare, lane, 1.0)
+            store(beta, size * width + lane, 1.0)
             store(alpha, width + lane, load(potential, width + lane))
             store(delta, width + lane, load(potential, width + lane))
         for k in range(size, 1, -1):
@@ -205,7 +205,7 @@ def _decode(
             word = window[k]
             if joined or k > 1:
                 _step(alpha, k - 1, forward, np.bool_(False), potential, k, alpha, k)
-            unmarked = marked = zeros()
+            unmarked = marked = filled(0.0)
             for lane in range(0, width, WIDTH):
                 belief = times(load(alpha, k * width + lane), load(beta, k * width + lane))
                 unmarked = times_add(belief, load(sides, lane), unmarked)

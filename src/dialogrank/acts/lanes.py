@@ -6,6 +6,7 @@ those labels, and four rows of them fill AVX2's registers. Arrays are C-contiguo
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from numba.extending import intrinsic, models, register_model
 from dialogrank.kernels import kernel
 
 WIDTH = 24
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_PIECE = 8  # LLVM handles three vectors of eight far better than one of 24.
+_VECTOR = ir.VectorType(ir.FloatType(), _PIECE)
+_PIECES = ir.ArrayType(_VECTOR, WIDTH // _PIECE)
 _LOWEST_EXPONENT = -25.0  # Keeps products of three exponentials clear of denormal numbers, which are slow.
 
 
@@ -26,7 +29,7 @@ class _Lanes(types.Type):
 
 
 _LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PIECES))
 
 
 def padded(count: int) -> int:
@@ -50,36 +53,45 @@ def panels(matrix: np.ndarray) -> np.ndarray:
 
 
 def _constant(value: float) -> ir.Constant:
-    return ir.Constant(_VECTOR, [float(np.float32(value))] * WIDTH)
+    return ir.Constant(_VECTOR, [float(np.float32(value))] * _PIECE)
 
 
 def _call(builder: Any, name: str, result: ir.Type, *arguments: Any, flags: tuple[str, ...] = ()) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f32")
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{_PIECE}f32")
     return builder.call(function, arguments, fastmath=flags)
 
 
-def _lowered(emit: Callable[..., Any], result: types.Type, *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
-    """What numba wants of an intrinsic. `emit` gets arrays as pointers, and floats repeated across the lanes."""
+def _pieces(context: Any, builder: Any, kind: types.Type, value: Any) -> list[Any]:
+    """The vectors of lanes, or of a float repeated across them."""
+    if kind == _LANES:
+        return cgutils.unpack_tuple(builder, value)
+    first = builder.insert_element(_constant(0), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
+    return [builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _PIECE)(None))] * _PIECES.count
+
+
+def _addresses(context: Any, builder: Any, kind: types.Array, array: Any, index: Any) -> list[Any]:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    first = builder.bitcast(start, _VECTOR.as_pointer())
+    return [builder.gep(first, [index.type(piece)]) for piece in range(_PIECES.count)]
+
+
+def _lane_by_lane(emit: Callable[..., Any], *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
+    """The signature and code generator that numba wants of an intrinsic."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def operand(kind: types.Type, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                return context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Float):
-                single = context.cast(builder, value, kind, types.float32)
-                first = builder.insert_element(_constant(0), single, ir.IntType(32)(0))
-                return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-            return value
+        operands = [_pieces(context, builder, kind, value) for kind, value in zip(kinds, values, strict=True)]
+        return cgutils.pack_array(builder, [emit(builder, *pieces) for pieces in zip(*operands, strict=True)])
 
-        emitted = emit(builder, *map(operand, kinds, values))
-        return context.get_dummy_value() if result == types.none else emitted
-
-    return result(*kinds), generate
+    return _LANES(*kinds), generate
 
 
-def _address(builder: Any, data: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+def _across_lanes(combine: Callable[..., Any], name: str, *start: Any) -> tuple[Any, Callable[..., Any]]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = reduce(partial(combine, builder), cgutils.unpack_tuple(builder, values[0]))
+        return _call(builder, f"vector.reduce.{name}", ir.FloatType(), *start, vector, flags=("reassoc", "nnan", "nsz"))
+
+    return types.float32(_LANES), generate
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -108,66 +120,72 @@ def _tanh(builder: Any, x: Any) -> Any:
 
 
 @intrinsic
-def zeros(_: Any) -> Any:
-    return _lowered(lambda b: _constant(0), _LANES)
+def filled(_: Any, value: Any) -> Any:
+    return _lane_by_lane(lambda builder, vector: vector, value)
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    return _lowered(lambda b, data, at: b.load(_address(b, data, at), align=4), _LANES, array, types.intp)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = _addresses(context, builder, array, *values)
+        return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
+
+    return _LANES(array, types.intp), generate
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, x: Any) -> Any:
-    return _lowered(lambda b, data, at, x: b.store(x, _address(b, data, at), align=4), types.none, array, types.intp, x)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        addresses = _addresses(context, builder, array, *values[:2])
+        for vector, address in zip(_pieces(context, builder, x, values[2]), addresses, strict=True):
+            builder.store(vector, address, align=4)
+
+    return types.none(array, types.intp, x), generate
 
 
 @intrinsic
 def add(_: Any, x: Any, y: Any) -> Any:
-    return _lowered(ir.IRBuilder.fadd, _LANES, x, y)
+    return _lane_by_lane(ir.IRBuilder.fadd, x, y)
 
 
 @intrinsic
 def times(_: Any, x: Any, y: Any) -> Any:
-    return _lowered(ir.IRBuilder.fmul, _LANES, x, y)
+    return _lane_by_lane(ir.IRBuilder.fmul, x, y)
 
 
 @intrinsic
 def times_add(_: Any, x: Any, y: Any, z: Any) -> Any:
-    return _lowered(lambda b, *xyz: _call(b, "fmuladd", _VECTOR, *xyz), _LANES, x, y, z)
+    return _lane_by_lane(lambda b, *xyz: _call(b, "fmuladd", _VECTOR, *xyz), x, y, z)
 
 
 @intrinsic
 def larger(_: Any, x: Any, y: Any) -> Any:
-    return _lowered(_larger, _LANES, x, y)
+    return _lane_by_lane(_larger, x, y)
 
 
 @intrinsic
 def exp(_: Any, x: Any) -> Any:
-    return _lowered(_exp, _LANES, x)
+    return _lane_by_lane(_exp, x)
 
 
 @intrinsic
 def sigmoid(_: Any, x: Any) -> Any:
-    return _lowered(_sigmoid, _LANES, x)
+    return _lane_by_lane(_sigmoid, x)
 
 
 @intrinsic
 def tanh(_: Any, x: Any) -> Any:
-    return _lowered(_tanh, _LANES, x)
+    return _lane_by_lane(_tanh, x)
 
 
 @intrinsic
 def total(_: Any, x: Any) -> Any:
-    def emit(builder: Any, x: Any) -> Any:
-        return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), x, flags=("reassoc", "nsz"))
-
-    return _lowered(emit, types.float32, x)
+    return _across_lanes(ir.IRBuilder.fadd, "fadd", ir.FloatType()(0))
 
 
 @intrinsic
 def largest(_: Any, x: Any) -> Any:
-    return _lowered(lambda b, x: _call(b, "vector.reduce.fmax", ir.FloatType(), x, flags=("nnan",)), types.float32, x)
+    return _across_lanes(_larger, "fmax")
 
 
 @kernel

@@ -4,6 +4,8 @@ Only positive evidence counts: another script, or the everyday words and accents
 and numbers count for neither side.
 """
 
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,16 +41,20 @@ _FOREIGN = {
     "Hindi": "hai hain nahi nahin kya aap mein mera meri mujhe aur yeh haan raha karna",
     "Swahili": "kwa katika hii sana asante kwamba lakini ndiyo habari",
 }
-_SCRIPT_WEIGHT = 2  # Some scripts put a whole sentence between two spaces.
-_LEAST_EVIDENCE = 2
+_SCRIPT_WEIGHT = 3  # Some scripts put a whole sentence between two spaces.
+_LEAST_EVIDENCE = 3
 _WORDS_PER_EVIDENCE = 8
 _MAJORITY = 3
 
 
 def not_english(forms: pa.Array, spelling: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Whether each range of words is in another language. Word `i` has the bare form `forms[spelling[i]]`."""
-    listed = _among(forms, " ".join(_FOREIGN.values())) | matches(forms, r"[^\x00-\x7f\PL]")
-    weights = np.where(matches(forms, r"[^\p{Latin}\PL]{2}"), _SCRIPT_WEIGHT, listed)
+    english, listed = _lists()
+    weights = pc.is_in(forms, listed).to_numpy(zero_copy_only=False).astype(np.int32)
+    odd = np.flatnonzero(pc.invert(pc.string_is_ascii(forms)).to_numpy(zero_copy_only=False))
+    if len(odd):
+        accented = matches(forms.take(odd), r"[^\x00-\x7f\PL]")
+        weights[odd] = np.where(matches(forms.take(odd), r"[^\p{Latin}\PL\p{Common}]{2}"), _SCRIPT_WEIGHT, accented)
 
     def within(by_form: np.ndarray) -> np.ndarray:
         sums = np.zeros(len(spelling) + 1, np.int32)
@@ -57,8 +63,11 @@ def not_english(forms: pa.Array, spelling: np.ndarray, starts: np.ndarray, stops
 
     foreign = within(weights)
     suspect = foreign >= np.maximum(_LEAST_EVIDENCE, (stops - starts) / _WORDS_PER_EVIDENCE)
-    return suspect & (foreign > _MAJORITY * within(_among(forms, _ENGLISH))) if suspect.any() else suspect
+    if not suspect.any():
+        return suspect
+    return suspect & (foreign > _MAJORITY * within(pc.is_in(forms, english).to_numpy(zero_copy_only=False)))
 
 
-def _among(forms: pa.Array, words: str) -> np.ndarray:
-    return pc.is_in(forms, pa.array(words.split())).to_numpy(zero_copy_only=False)
+@cache
+def _lists() -> tuple[pa.Array, pa.Array]:
+    return pa.array(_ENGLISH.split()), pa.array(" ".join(_FOREIGN.values()).split())

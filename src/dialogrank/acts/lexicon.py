@@ -1,7 +1,8 @@
 """From a word as written to what a model knows of it: a token, its punctuation, its case and its usual length."""
 
+import string
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,16 +12,12 @@ from dialogrank.hashing import hash_strings
 
 # Mark 0 and case 0 stand for "no such word".
 UNMARKED, COMMA, CUT_OFF, PERIOD, QUESTION_MARK, EXCLAMATION_MARK = range(1, 7)
-LOWER, CAPITALISED, ALWAYS_CAPITAL = range(1, 4)
+PLAIN, CAPITALISED = 1, 2
 
-_CLOSERS = r"""["'”’»)\] ]*$"""
-_MARKS = {
-    COMMA: "[,;:，]",
-    PERIOD: "[.。]",
-    CUT_OFF: r"([-–—…]|\.\.)",
-    EXCLAMATION_MARK: "[!！]",
-    QUESTION_MARK: "[?？][!.]*",
-}
+_CLOSERS = "\"'”’»)] "
+_MARKS = {COMMA: ",;:，", CUT_OFF: "-–—…", PERIOD: ".。", QUESTION_MARK: "?？", EXCLAMATION_MARK: "!！"}
+_TITLES = ["Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "vs.", "e.g.", "i.e."]
+_AROUND = string.punctuation.replace("#", "") + "".join(_MARKS.values()) + _CLOSERS + "¿¡“‘«"
 
 # Transcribers and recognisers spell the same sound in many ways. A number reads the same whether masked or not.
 _VARIANTS = {
@@ -38,7 +35,6 @@ _VARIANTS = {
     "please": "pls plz",
     "#": "zero two three four five six seven eight nine",
 }
-_USUAL_SPELLING = {variant: usual for usual, variants in _VARIANTS.items() for variant in variants.split()}
 
 # Token 0 is "no such word". A word outside the vocabulary is known by its last two letters.
 UNKNOWN_TOKENS = 256
@@ -47,26 +43,37 @@ FIRST_KNOWN_TOKEN = 1 + UNKNOWN_TOKENS
 
 def bare_forms(spellings: pa.Array) -> pa.Array:
     """Lower case, without the punctuation around, in the usual spelling."""
-    forms = pc.replace_substring(pc.utf8_lower(spellings), "’", "'")
-    forms = pc.replace_substring_regex(forms, r"^[^\pL\pN#]+|[^\pL\pM\pN#]+$", "")
-    forms = pc.if_else(pc.match_substring_regex(forms, r"[0-9#]"), "#", forms)
-    variant = pc.index_in(forms, pa.array(list(_USUAL_SPELLING)))
-    return pc.coalesce(pa.array(list(_USUAL_SPELLING.values())).take(variant), forms)
+    forms = pc.replace_substring(pc.utf8_lower(pc.utf8_trim(spellings, _AROUND)), "’", "'")
+    forms = pc.if_else(pc.match_substring_regex(forms, "[0-9#]"), "#", forms)
+    variants, usual = _variants()
+    return pc.coalesce(usual.take(pc.index_in(forms, variants)), forms)
+
+
+@cache
+def _variants() -> tuple[pa.Array, pa.Array]:
+    pairs = [(variant, usual) for usual, variants in _VARIANTS.items() for variant in variants.split()]
+    return pa.array(variant for variant, _ in pairs), pa.array(usual for _, usual in pairs)
 
 
 def marks_of(spellings: pa.Array) -> np.ndarray:
     """The punctuation that ends each word. A title's full stop is none."""
-    marks = np.full(len(spellings), UNMARKED, np.int32)
-    for mark, pattern in _MARKS.items():
-        marks[matches(spellings, pattern + _CLOSERS)] = mark
-    marks[matches(spellings, r"^(Mr|Mrs|Ms|Dr|Prof|vs|e\.g|i\.e)\.$")] = UNMARKED
+    endings = pc.utf8_slice_codeunits(pc.utf8_rtrim(spellings, _CLOSERS), -2).dictionary_encode()
+    marks = np.array([_mark(ending) for ending in endings.dictionary.to_pylist()], np.int8)[endings.indices.to_numpy()]
+    marks[pc.is_in(spellings, pa.array(_TITLES)).to_numpy(zero_copy_only=False)] = UNMARKED
     return marks
 
 
+@lru_cache(4096)
+def _mark(ending: str) -> int:
+    ending = {"..": "…", "?!": "?", "?.": "?"}.get(ending, ending)
+    return next((mark for mark, signs in _MARKS.items() if ending and ending[-1] in signs), UNMARKED)
+
+
 def cases_of(spellings: pa.Array) -> np.ndarray:
-    """Whether each word has a capital, and whether it would have one anywhere in a sentence."""
-    capital = matches(spellings, r"^[^\pL\pN]*\p{Lu}")
-    return (LOWER + capital + (capital & matches(spellings, r"^\PL*(I\b|\p{Lu}\p{Lu})"))).astype(np.int32)
+    """Whether each word is capitalised. "I'm" and "OK" are not, so text all in capitals reads as lower case does."""
+    heads = pc.utf8_slice_codeunits(pc.utf8_ltrim(spellings, _AROUND), 0, 2)
+    capitalised = pc.and_not(pc.utf8_is_title(heads), pc.utf8_is_upper(heads))
+    return np.where(capitalised.to_numpy(zero_copy_only=False), CAPITALISED, PLAIN).astype(np.int8)
 
 
 def matches(strings: pa.Array, pattern: str) -> np.ndarray:

@@ -20,6 +20,7 @@ from dialogrank.acts.decoder import Decoder
 from dialogrank.acts.lexicon import Vocabulary
 from dialogrank.acts.linear import LinearScorer
 from dialogrank.errors import DialogrankError
+from dialogrank.versions import check_format
 
 FORMAT_VERSION = 1
 
@@ -74,7 +75,7 @@ class ActModel:
     @cached_property
     def scorer(self) -> Scorer:
         if self.header.kind == "linear":
-            return LinearScorer(self.arrays)
+            return LinearScorer(self.arrays, len(self.vocabulary))
         from dialogrank.acts.neural import NeuralScorer
 
         return NeuralScorer(self.arrays)
@@ -112,8 +113,7 @@ def model_from_bytes(data: bytes) -> ActModel:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = dict(archive)
         described = json.loads(arrays.pop("header").tobytes())
-        if (version := described.pop("format_version")) > FORMAT_VERSION:
-            raise DialogrankError(f"the model has format {version}, and this release reads {FORMAT_VERSION}: upgrade")
+        check_format(described.pop("format_version"), FORMAT_VERSION, "the model")
         vocabulary = Vocabulary(pa.array(described.pop("forms"), pa.string()), arrays.pop("durations"))
         return ActModel(Header(**described), vocabulary, arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:

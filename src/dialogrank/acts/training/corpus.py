@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from dialogrank.acts.metrics import Acts
 from dialogrank.acts.training.mrda import fine_act
 from dialogrank.chunk import Chunk
+from dialogrank.errors import DialogrankError
 
 LABELLED_WORDS = pa.schema(
     {
@@ -61,6 +62,15 @@ class Corpus:
     def where(self, keep: np.ndarray | pa.Array) -> "Corpus":
         return Corpus(self.words.filter(keep))
 
+    def split(self, name: str) -> "Corpus":
+        if name not in self.splits:
+            raise DialogrankError(f"no rows have the split {name!r}; the data has {', '.join(self.splits) or 'none'}")
+        return self.where(pc.equal(self.words["split"], name))
+
+    @property
+    def splits(self) -> list[str]:
+        return self.words["split"].unique().drop_null().to_pylist()
+
     def replace(self, **columns: pa.Array | np.ndarray) -> "Corpus":
         arrays = [columns.get(name, self.words[name]) for name in LABELLED_WORDS.names]
         return Corpus(pa.record_batch(arrays, schema=LABELLED_WORDS))
@@ -97,6 +107,11 @@ class Corpus:
         """Each word's class among the 17; null where it has no MRDA tag."""
         tags = self.words["tag"].dictionary_encode()
         return pa.array(map(fine_act, tags.dictionary.to_pylist()), pa.string()).take(tags.indices)
+
+    def in_fine_classes(self) -> "Corpus":
+        if self.fine_acts.null_count:
+            raise DialogrankError("the fine classes need an MRDA tag, such as `s^aa`, in the `tag` column of every row")
+        return self.replace(act=self.fine_acts)
 
     @cached_property
     def acts(self) -> Acts:

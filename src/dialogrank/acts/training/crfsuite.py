@@ -1,8 +1,9 @@
 """Fits a linear CRF with CRFsuite, and exports its weights for `LinearScorer`."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,17 +33,17 @@ _EXTENDED = """
     OTHER_LAST OWN_RUN, MARK_OTHER_LAST OWN_RUN CASE_OTHER_NEXT, OTHER_NEXT OTHERS_AFTER"""
 
 FEATURE_SETS = {"extended": _EXTENDED, "paper": _PAPER}
-ALGORITHMS = ("l2sgd", "lbfgs")
 
 
 @dataclass(frozen=True)
 class LinearSettings:
     features: str = "extended"
-    algorithm: str = "l2sgd"
-    iterations: int = 15
-    l2: float = 1.0
-    min_count: int = 3  # Of a feature, over all passes.
-    max_features: int = 150_000  # Those with the largest weights are kept.
+    algorithm: str = "pa"  # Averaged passive-aggressive. Or "lbfgs", which needs some 300 iterations.
+    iterations: int = 4
+    l2: float = 0.5  # For "lbfgs".
+    min_count: int = 3
+    max_features: int = 80_000  # Those with the largest weights are kept.
+    passes: int = 12  # Of `refit`, which follows CRFsuite.
 
 
 def templates_of(feature_set: str) -> np.ndarray:
@@ -62,11 +63,11 @@ def fit_linear(
 ) -> dict[str, np.ndarray]:
     """A linear model's arrays. `keep_as` also saves CRFsuite's own model, whose attributes are the keys in hex."""
     templates = templates_of(settings.features)
-    parameters = {"c2": settings.l2, "max_iterations": settings.iterations, "feature.possible_transitions": True}
+    parameters = {"max_iterations": settings.iterations, "feature.possible_transitions": True}
     trainer = _Trainer(settings.algorithm, parameters, verbose=False)
     trainer.on_progress = lambda iteration: report(iteration / settings.iterations)
-    if settings.algorithm == "l2sgd":
-        trainer.set_params({"calibration.samples": 500, "calibration.candidates": 3, "calibration.eta": 0.05})
+    if settings.algorithm == "lbfgs":
+        trainer.set("c2", settings.l2)
     _feed(trainer, feature_keys(templates, cues), joined, labels, settings.min_count)
     with tempfile.TemporaryDirectory() as folder:
         path = str(keep_as or Path(folder, "model"))
@@ -107,7 +108,6 @@ def _feed(trainer: _Trainer, keys: np.ndarray, joined: np.ndarray, labels: np.nd
         frequent, spelled = counts >= min_count, np.full(len(distinct), None)
         spelled[frequent] = [b"%x" % key for key in distinct[frequent].tolist()]
         names[:, template] = spelled[which]
-    bounds: Sequence[int] = [*np.flatnonzero(~joined).tolist(), len(joined)]
-    for first, stop in zip(bounds, bounds[1:], strict=False):
+    for first, stop in pairwise([*np.flatnonzero(~joined).tolist(), len(joined)]):
         features = [list(filter(None, word)) for word in names[first:stop].tolist()]
         trainer.append(features, list(map(str, labels[first:stop].tolist())))

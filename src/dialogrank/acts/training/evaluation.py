@@ -4,14 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.acts import metrics
 from dialogrank.acts.metrics import Acts
 from dialogrank.acts.models import ActModel, log_odds
+from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.acts.stage import ActStage
-from dialogrank.acts.training.corpus import Corpus
+from dialogrank.acts.training.corpus import Corpus, changes
+from dialogrank.acts.training.mrda import FINE_ACTS
 from dialogrank.acts.training.styles import CONDITIONS, Style, present
 from dialogrank.chunk import Chunk
+from dialogrank.errors import DialogrankError
 from dialogrank.stage import run_stage
 
 _CALIBRATED_ON = ("words", "words-punctuated", "turns", "turns-punctuated", "captions-punctuated")
@@ -34,17 +39,42 @@ class Outcome:
         }
 
 
-def tag(model: ActModel, corpus: Corpus, chunk: Chunk) -> Outcome:
-    """The model's acts for a chunk that was made from `corpus`."""
+def found_acts(model: ActModel, corpus: Corpus, chunk: Chunk) -> tuple[Acts, np.ndarray]:
+    """The model's acts for the chunk, in the order of the corpus's voices, and their confidences."""
     rows = run_stage(ActStage(model), chunk)[0]["acts"].combine_chunks()
     voice = corpus.voice_of(rows["conversation_id"].chunk(0), rows["speaker"].chunk(0))
     rows = rows.take(np.lexsort((rows["word_index"].to_numpy(), voice)))
     found = Acts(rows["word_count"].to_numpy(), rows["act"].fill_null("").to_numpy())
-    return Outcome(corpus.acts, found, rows["confidence"].to_numpy())
+    return found, rows["confidence"].to_numpy()
 
 
 def evaluate(model: ActModel, corpus: Corpus, style: Style) -> Outcome:
-    return tag(model, *present(corpus, style))
+    shown, chunk = present(corpus, style)
+    return Outcome(shown.acts, *found_acts(model, shown, chunk))
+
+
+def relabel(model: ActModel, corpus: Corpus) -> Corpus:
+    """The corpus with the model's acts, found with the help of all punctuation, and cut at the corpus's own ends too."""
+    found = evaluate(model, corpus, Style(messages=1)).found
+    act = np.empty(len(corpus), np.int64)
+    act[corpus.by_voice] = np.repeat(np.arange(len(found.names)), found.word_counts)
+    relabelled = corpus.replace(act_id=np.cumsum(corpus.first | changes(act)), act=pa.array(found.names).take(act))
+    return relabelled.where(pc.not_equal(relabelled.words["act"], ""))
+
+
+def in_common_classes(model: ActModel, corpus: Corpus) -> tuple[ActModel, Corpus]:
+    """The two, naming acts alike: by MRDA's fine classes if both can, or else by the basic acts if need be."""
+    header, labels = model.header, set(corpus.words["act"].unique().to_pylist())
+    if set(header.classes) - set(BASIC_ACTS) and set(header.classes) <= set(FINE_ACTS) and labels <= set(BASIC_ACTS):
+        if not corpus.fine_acts.null_count:
+            return model, corpus.in_fine_classes()
+        return replace(model, header=replace(header, classes=[FINE_ACTS[name] for name in header.classes])), corpus
+    if not labels.intersection(header.classes):
+        raise DialogrankError(
+            f"{model.name} knows the acts {', '.join(header.classes)}, and the data has none of them "
+            f"(it has {', '.join(sorted(labels)[:10])}): train a model on these labels first"
+        )
+    return model, corpus
 
 
 def calibrate(model: ActModel, corpus: Corpus) -> ActModel:

@@ -1,7 +1,7 @@
 """Turns a corpus into the cues that models learn from, through the same code that the product runs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +20,17 @@ _DURATION_PRIOR = 3  # A word's usual duration leans on its length as if that ha
 
 # The share of training that each kind of transcript gets. Those without punctuation are harder, and get more.
 _MIX = {
-    Style("words", False, False): 34,
-    Style("words"): 13,
-    Style("turns", False, False): 17,
-    Style("turns"): 9,
-    Style("captions"): 9,
+    Style("words", False, False): 31,
+    Style("words"): 11,
+    Style("turns", False, False): 20,
+    Style("turns"): 7,
+    Style("turns", False, False, messages=0.6): 2,
+    Style("turns", messages=0.6): 2,
+    Style("captions"): 8,
     Style("captions", False, False): 3,
-    Style("timed-turns"): 3,
-    Style("timed-turns", False, False): 2,
+    Style("timed-turns"): 2,
+    Style("timed-turns", messages=0.6): 2,
+    Style("timed-turns", False, False, messages=0.3): 2,
     Style("words", speakers=False): 2,
     Style("words", False, False, speakers=False): 2,
     Style("captions", speakers=False): 2,
@@ -77,8 +80,7 @@ def in_any_style(corpus: Corpus, rng: np.random.Generator) -> Iterator[tuple[Cor
         if rng.random() < _NOISY_SHARE[style.punctuation]:
             part = as_recognised(part, rng)
             case = style.case if rng.random() < 0.85 else not style.case
-            caption = int(rng.integers(5, 25)), rng.uniform(0.4, 1.5)
-            style = Style(style.layout, style.punctuation, case, style.speakers, *caption)
+            style = replace(style, case=case, caption_words=rng.integers(5, 25), caption_pause=rng.uniform(0.4, 1.5))
         if len(part):
             yield part, style
 

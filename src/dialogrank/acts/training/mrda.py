@@ -52,10 +52,11 @@ _SPECIFIC = {
 
 def fine_act(tag: str) -> str | None:
     """The class of a tag among `FINE_ACTS`, or None for speech that was left unlabelled."""
-    if re.search(r"%|(^|[.|])x", tag):
+    if re.search(r"(%-*|\bx)$", tag):
         return "disruption"
-    parts = [part.partition(":")[0].split("^") for part in tag.split("|")]
-    general, *specific = next((part for part in parts if _GENERAL.get(part[0]) != "floor-grabber"), parts[0])
+    parts = [re.split("[.:]", part)[0].split("^") for part in tag.split("|")]
+    # "Um, I think so" is a statement: floor and listening parts give way to the first part that says something.
+    general, *specific = next((part for part in parts if part[0][:1] in "sq" and "bh" not in part), parts[0])
     act = _GENERAL.get(general)
     if act == "statement":
         return next((name for name, tags in _SPECIFIC.items() if tags.intersection(specific)), act)

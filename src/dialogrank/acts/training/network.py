@@ -115,26 +115,3 @@ class Encoder(nn.Module):
             lstm.bias_hh_l0.zero_()
         if with_labels:
             self.transitions.copy_(saved["transitions"])
-
-
-def crf_loss(scores: Tensor, transitions: Tensor, labels: Tensor, joined: Tensor) -> Tensor:
-    """A stand-in with the gradient of the labels' summed negative log likelihood. Inputs go by (time, sequence).
-
-    The forward-backward sums run in NumPy, several times faster than autograd through so many small steps.
-    """
-    potentials, steps = scores.detach().softmax(2).numpy() + 1e-12, transitions.detach().exp().numpy()
-    linked = joined.numpy()[..., None]
-    alpha, beta = potentials.copy(), np.ones_like(potentials)
-    for time in range(1, len(alpha)):
-        alpha[time] *= np.where(linked[time], alpha[time - 1] @ steps, 1)
-        alpha[time] /= alpha[time].sum(1, keepdims=True)
-        after = (beta[-time] * potentials[-time]) @ steps.T
-        beta[-time - 1] = np.where(linked[-time], after / after.sum(1, keepdims=True), 1)
-    beliefs = alpha * beta
-    beliefs /= beliefs.sum(2, keepdims=True)
-    before, after = (side.reshape(-1, len(steps)) for side in (alpha[:-1], (beta * potentials)[1:]))
-    weights = linked[1:].reshape(-1, 1) / ((before @ steps) * after).sum(1, keepdims=True)
-    pairs = steps * ((before * weights).T @ after)
-    expected = (scores * torch.from_numpy(beliefs)).sum() + (transitions * torch.from_numpy(pairs)).sum()
-    taken = torch.bincount((labels[:-1] * len(steps) + labels[1:])[joined[1:]], minlength=steps.size)
-    return expected - scores.gather(2, labels[..., None]).sum() - (transitions.flatten() * taken).sum()

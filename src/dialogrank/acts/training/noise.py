@@ -6,6 +6,9 @@ import pyarrow.compute as pc
 
 from dialogrank.acts import lexicon
 from dialogrank.acts.training.corpus import Corpus
+from dialogrank.acts.training.styles import Style, present
+from dialogrank.chunk import Chunk
+from dialogrank.errors import DialogrankError
 
 # How word errors divide, much as for conversational recognisers.
 _SUBSTITUTED, _DELETED, _INSERTED = 0.57, 0.29, 0.14
@@ -31,6 +34,14 @@ def word_errors(corpus: Corpus, rate: float, rng: np.random.Generator) -> Corpus
         start=np.where(np.roll(inserted, 1), middle, start),
         end=np.where(inserted, middle, end),
     )
+
+
+def simulate_recogniser(corpus: Corpus, style: Style, rate: float) -> Chunk:
+    """The corpus with `word_errors`, the same ones every time."""
+    if not 0 <= rate <= 1:
+        raise DialogrankError(f"a word error rate lies between 0 and 1, such as 0.35, and {rate:g} does not")
+    heard = word_errors(corpus, rate, np.random.default_rng(0))
+    return present(heard if len(heard) else corpus, style)[1]
 
 
 def as_recognised(corpus: Corpus, rng: np.random.Generator) -> Corpus:
@@ -79,17 +90,16 @@ def _repunctuate(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     wants_comma = is_filler | is_filler[following] | (pause > 0.25) | corpus.last
     marks[(marks == lexicon.UNMARKED) & wants_comma & sometimes(rng.uniform(0, 0.9))] = lexicon.COMMA
     marks[had_stop & ~ends_turn & sometimes(slip)] = rng.choice([lexicon.COMMA, lexicon.UNMARKED])
-    marks[(marks == lexicon.QUESTION_MARK) & sometimes(slip)] = lexicon.PERIOD
+    # ICSI's transcribers also put a question mark for a rising tone. A recogniser goes more by the words.
+    is_statement = pc.equal(corpus.words["act"], "statement").fill_null(False).to_numpy(zero_copy_only=False)
+    marks[(marks == lexicon.QUESTION_MARK) & (sometimes(slip) | (is_statement & sometimes(0.8)))] = lexicon.PERIOD
     stops = (ends_turn & sometimes(rng.uniform(0.4, 1))) | ((corpus.last | (pause > 0.5)) & sometimes(slip))
     marks[(marks < lexicon.PERIOD) & stops] = lexicon.PERIOD
 
     bodies, _ = _split_ending(words)
-    is_name = (lexicon.cases_of(words) == lexicon.ALWAYS_CAPITAL) | (
-        ~corpus.first & ~had_stop[preceding] & sometimes(0.8)
-    )
+    is_name = ~corpus.first & ~had_stop[preceding] & sometimes(0.8)
     bodies = pc.if_else(is_name, bodies, pc.utf8_lower(bodies))
-    capitalised = pc.if_else(is_name, bodies, pc.utf8_capitalize(bodies))
-    bodies = pc.if_else(marks[preceding] >= lexicon.PERIOD, capitalised, bodies)
+    bodies = pc.if_else(marks[preceding] >= lexicon.PERIOD, pc.utf8_capitalize(bodies), bodies)
     return corpus.replace(word=pc.binary_join_element_wise(bodies, _MARK_TEXTS.take(marks), ""))
 
 

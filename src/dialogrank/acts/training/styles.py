@@ -8,10 +8,12 @@ import pyarrow.compute as pc
 
 from dialogrank.acts.training.corpus import Corpus, changes
 from dialogrank.chunk import Chunk, Timing
+from dialogrank.errors import DialogrankError
 from dialogrank.records import make_records
 from dialogrank.sequencing import sequence
 
 LAYOUTS = ("words", "timed-turns", "captions", "turns")
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread evenly, so no random numbers are needed.
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Style:
     punctuation: bool = True
     case: bool = True
     speakers: bool = True
+    messages: float = 0.0  # The share of acts that open a new row though the speaker goes on, as in a chat.
     caption_words: int = 14  # A caption ends at this length or at this pause, wherever the sentence stands.
     caption_pause: float = 1.0
 
@@ -39,10 +42,19 @@ CONDITIONS = {
 CONDITIONS |= {f"{name}-no-speakers": replace(style, speakers=False) for name, style in CONDITIONS.items()}
 
 
+def style_named(condition: str | None) -> Style:
+    """One of `CONDITIONS`, or by default the words as they were written."""
+    if condition and condition not in CONDITIONS:
+        raise DialogrankError(f"no condition {condition!r}; there are {', '.join(CONDITIONS)}")
+    return CONDITIONS[condition] if condition else Style()
+
+
 def present(corpus: Corpus, style: Style) -> tuple[Corpus, Chunk]:
     """The words that such a transcript shows, with their labels, and the chunk that the product makes of them."""
     style = style.within(corpus)
     corpus = _in_order(corpus, style)
+    changes_speaker = changes(corpus.voice)
+    corpus = corpus if style.speakers else corpus.replace(speaker=pa.nulls(len(corpus), pa.string()))
     start, end, voice = corpus.column("start"), corpus.column("end"), corpus.voice
     rows = np.arange(len(corpus))
     if style.layout == "words":
@@ -53,7 +65,7 @@ def present(corpus: Corpus, style: Style) -> tuple[Corpus, Chunk]:
         since_pause = np.arange(len(rows)) - np.flatnonzero(after_pause)[np.cumsum(after_pause) - 1]
         opens = since_pause % style.caption_words == 0
     else:
-        opens = changes(voice)
+        opens = changes_speaker | (corpus.first & (corpus.column("act_id") * _GOLDEN_RATIO % 1 < style.messages))
     firsts, lasts = rows[opens], rows[np.roll(opens, -1)]
     offsets = np.append(np.flatnonzero(opens), len(rows)).astype(np.int32)
     columns = {
@@ -62,16 +74,13 @@ def present(corpus: Corpus, style: Style) -> tuple[Corpus, Chunk]:
         "text": pc.binary_join(pa.ListArray.from_arrays(offsets, _spelled(corpus, style).take(rows)), " "),
         "is_word": style.layout == "words",
         "source": "corpus",
-        "position": firsts,
+        "position": np.arange(len(firsts)),
     }
     if style.layout != "turns":
         columns |= {"start": start[firsts], "end": np.maximum(end[lasts], start[firsts])}
     if style.layout == "words":
         columns["last_phone_duration"] = corpus.words["last_phone_duration"]
-    corpus = corpus if style.speakers else corpus.replace(speaker=pa.nulls(len(corpus), pa.string()))
-    if not style.speakers:
-        del columns["speaker"]
-    return corpus, sequence(make_records(columns).take(np.argsort(firsts)))
+    return corpus, sequence(make_records(columns))
 
 
 def _spelled(corpus: Corpus, style: Style) -> pa.Array:

@@ -1,99 +1,93 @@
-"""Reads labelled tables: words with `act_id` and `act`, or one act a row with `text` and `act`."""
+"""Reads labelled data: tables of words with `act_id` and `act`, tables of one act a row, or the ICSI release."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyarrow import csv, json
 
 from dialogrank import ragged
+from dialogrank.acts.training import nxt
 from dialogrank.acts.training.corpus import LABELLED_WORDS, Corpus, changes, codes, voices
 from dialogrank.chunk import Timing
 from dialogrank.errors import DialogrankError
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.reading import read_labelled
+from dialogrank.ipc import single_batch
+from dialogrank.places import Place
 from dialogrank.sequencing.words import split_words
 
-_TEXTS = ("conversation_id", "speaker", "word", "text", "act_id", "act", "tag", "split")
-_SECONDS = ("start", "end", "last_phone_duration")
+_LABELS = ("act_id", "act", "tag", "split")
 
 
-def read_table(path: Path) -> pa.Table:
-    try:
-        if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-            return json.read_json(path)
-        if path.suffix.lower() in (".csv", ".tsv"):
-            with path.open("rb") as file:
-                header = file.readline()
-            parsing = csv.ParseOptions(
-                max(",;\t", key=lambda mark: header.count(mark.encode())), newlines_in_values=True
-            )
-            names = csv.open_csv(path, parse_options=parsing).schema.names
-            as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-            return csv.read_csv(path, parse_options=parsing, convert_options=as_text)
-        return pq.read_table(path)
-    except pa.ArrowInvalid as error:
-        raise DialogrankError(f"{path}: not a Parquet, CSV or JSON Lines table: {error}") from error
+def read_corpus(paths: Sequence[str | Path], options: ReadOptions | None = None, labelled: bool = True) -> Corpus:
+    """The files as one corpus. Without `labelled`, a table that has no acts is taken too."""
+    tables = [_rows(Path(path), options or ReadOptions()) for path in paths]
+    return corpus_from(pa.concat_tables(tables, promote_options="permissive"), labelled)
 
 
-def corpus_from(table: pa.Table, source: str = "the table", labelled: bool = True) -> Corpus:
-    """Without `labelled`, a table with no `act` column is taken too, and its acts are null."""
-    given = _columns(table, source)
-    by_word = "word" in given
-    needed = ["conversation_id", "word" if by_word else "text"] + (["act", "act_id"][: 1 + by_word] if labelled else [])
-    if missing := [name for name in needed if name not in given]:
-        raise DialogrankError(
-            f"{source}: no column {', '.join(missing)}. A labelled table has conversation_id and act, "
-            f"with either word and act_id or text; this one has {', '.join(table.column_names)}"
-        )
-    words = split_words(given["word" if by_word else "text"].fill_null(""))
+def _rows(path: Path, options: ReadOptions) -> pa.Table:
+    if nxt.is_release(path):
+        return nxt.read_release(path)
+    reading, labels = read_labelled(str(path), lambda name: Place(name).open(), options, _LABELS)
+    if len(reading.rejects):
+        fault = reading.rejects.slice(0, 1).to_pylist()[0]
+        raise DialogrankError(f"{path}, row {fault['position']}: {fault['reason']}")
+    rows = reading.records
+    for name in _LABELS:
+        rows = rows.append_column(name, labels[name])
+    return rows
+
+
+def corpus_from(table: pa.Table, labelled: bool = True) -> Corpus:
+    """From records that have the label columns beside them, or from a native table."""
+    rows = single_batch(table)
+    names = rows.column_names
+    words = split_words(rows["text" if "text" in names else "word"].fill_null(""))
     offsets = ragged.offsets_of(words)
-    row, sizes = ragged.owners(offsets), np.diff(offsets)
+    row = ragged.owners(offsets)
     if not len(row):
-        raise DialogrankError(f"{source}: there are no words in it")
-    for name in needed:
-        if len(empty := np.flatnonzero(given[name].is_null().to_numpy(zero_copy_only=False) & (sizes > 0))):
-            raise DialogrankError(f"{source}: row {empty[0] + 1} has no {name}")
+        raise DialogrankError("the data has no words")
 
     def column(name: str, kind: pa.DataType) -> pa.Array:
-        return given[name].take(row) if name in given else pa.nulls(len(row), kind)
+        return rows[name].take(row).cast(kind) if name in names else pa.nulls(len(row), kind)
 
-    columns = {field.name: column(field.name, field.type) for field in LABELLED_WORDS} | {"word": words.flatten()}
+    def refuse(faulty: np.ndarray, problem: str) -> None:
+        if len(faulty):
+            at = rows.slice(row[faulty.min()], 1).to_pylist()[0]
+            raise DialogrankError(
+                f"{at.get('source', 'the table')}, row {at.get('position', row[faulty.min()] + 1)}: {problem}"
+            )
+
+    columns = {field.name: column(field.name, field.type) for field in LABELLED_WORDS if field.name != "act_id"}
+    is_word = _flags(column("is_word", pa.bool_()).fill_null("text" not in names))
+    given_id = column("act_id", pa.string())
+    if labelled or columns["act"].null_count < len(row):
+        refuse(np.flatnonzero(_flags(columns["act"].is_null())), "no `act`, and every word needs one")
+        refuse(np.flatnonzero(is_word & _flags(given_id.is_null())), "no `act_id`, which says what words make one act")
+    named_act = codes(voices(voices(columns["conversation_id"], columns["speaker"]), given_id))
+    _, act = np.unique(np.where(_flags(given_id.is_null()), -1 - row, named_act), return_inverse=True)
+
     start, end = (columns[name].to_numpy(zero_copy_only=False) for name in ("start", "end"))
-    if by_word and "act_id" in given:
-        act_id = codes(voices(voices(columns["conversation_id"], columns["speaker"]), columns["act_id"]))
-    else:
-        act_id = row
     conversation = codes(columns["conversation_id"])
-    if timed := not np.isnan(start + end).any():
-        place, each = np.arange(len(row)) - offsets[row], (end - start) / sizes[row]
-        start, end = start + place * each, np.where(place + 1 == sizes[row], end, start + (place + 1) * each)
-    timing = (Timing.WORD if by_word else Timing.SEGMENT) if timed else Timing.ESTIMATED
-    columns |= {"start": start, "end": end, "act_id": act_id, "timing": np.full(len(row), timing, np.int8)}
+    timed = (np.bincount(conversation, np.isnan(start + end)) == 0)[conversation]
+    place, sizes = np.arange(len(row)) - offsets[row], np.diff(offsets)[row]
+    each = np.nan_to_num(end - start) / sizes
+    start, end = start + place * each, np.where(place + 1 == sizes, end, start + (place + 1) * each)
+    timing = np.where(timed, np.where(is_word, Timing.WORD, Timing.SEGMENT), Timing.ESTIMATED).astype(np.int8)
 
-    _, first_rows, act = np.unique(act_id, return_index=True, return_inverse=True)
-    begins = np.full(len(first_rows), np.inf)
-    np.minimum.at(begins, act, start if timed else 0)
-    corpus = Corpus(pa.record_batch(columns, schema=LABELLED_WORDS))
-    order = np.lexsort((start if timed else row, act, begins[act], conversation))
-    if len(mixed := np.flatnonzero(changes(codes(columns["act"])[order]) & ~changes(act[order]))):
-        raise DialogrankError(f"{source}: row {row[order[mixed[0]]] + 1} has another act than the rest of its act_id")
-    return corpus.take(order)
+    # Acts go by their start and then by their place in the file; a start alone is enough for that.
+    time = np.where((np.bincount(conversation, np.isnan(start)) == 0)[conversation], start, 0)
+    begins, first_row = np.full((2, act.max() + 1), np.inf)
+    np.minimum.at(begins, act, time)
+    np.minimum.at(first_row, act, row)
+    order = np.lexsort((time, first_row[act], begins[act], conversation))
+    refuse(
+        order[changes(codes(columns["act"])[order]) & ~changes(act[order])], "its `act_id` already has another `act`"
+    )
+    columns |= {"word": words.flatten(), "start": start, "end": end, "timing": timing, "act_id": act}
+    return Corpus(pa.record_batch(columns, schema=LABELLED_WORDS)).take(order)
 
 
-def _columns(table: pa.Table, source: str) -> dict[str, pa.Array]:
-    """The columns that matter, whatever their letter case, with blank cells as null."""
-    columns = {}
-    for written, values in zip(table.column_names, table.columns, strict=True):
-        name = written.strip().lower().replace(" ", "_")
-        try:
-            if name in _TEXTS or (name in _SECONDS and pa.types.is_string(values.type)):
-                values = pc.utf8_trim_whitespace(values.cast(pa.string()))
-                values = pc.if_else(pc.equal(values, ""), None, values)
-            if name in _SECONDS:
-                values = values.cast(LABELLED_WORDS.field(name).type, safe=False)
-        except pa.ArrowException as error:
-            raise DialogrankError(f"{source}: column {written}: {error}") from error
-        if name in _TEXTS + _SECONDS:
-            columns[name] = values.combine_chunks()
-    return columns
+def _flags(values: pa.BooleanArray) -> np.ndarray:
+    return values.to_numpy(zero_copy_only=False)
