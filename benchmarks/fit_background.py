@@ -19,7 +19,8 @@ from dialogrank.salience.tokens import tokenize_texts
 WORDS = 2500
 HEADER = """\
 # Uses per million words, written by benchmarks/fit_background.py from the training meetings of the ICSI Meeting Corpus
-# (Janin et al. 2003) and the AMI Meeting Corpus (Carletta et al. 2005), both CC BY 4.0, and ABCD (Chen et al. 2021), MIT.
+# (Janin et al. 2003) and the AMI Meeting Corpus (Carletta et al. 2005), both CC BY 4.0,
+# and from ABCD (Chen et al. 2021), MIT.
 """
 
 

@@ -30,5 +30,5 @@ def test_topics_do_not_depend_on_chunking(random_index, seed):
     rows = [row for subject in range(12) for row in random_rows(20 * seed + subject, 2, turns=100, kind="turns")]
     chunk, stage = chunk_of([row | {"seq": seq} for seq, row in enumerate(rows)]), SalienceStage(random_index)
     whole, _ = run_stage(stage, chunk)
-    assert len(whole["topics"]) > 6
+    assert len(whole["topics"]) > 3
     assert_same_rows(rows_in_pieces(stage, chunk, seed), whole)

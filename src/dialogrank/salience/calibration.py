@@ -98,7 +98,12 @@ def insistence(windows: Windows, stream: Stream, references: References, own: np
     """For each new arrival: how often the window has its term, times how few other conversations do."""
     terms = references.find_terms(stream.keys[windows.entries])
     rarity = references.rarity(references.others_with(terms, own[stream.rows[windows.entries]]))
-    return (windows.events.counts[windows.new] - 0.8) * np.maximum(rarity - 1.5, 0.01)
+    return term_insistence(windows.events.counts[windows.new], rarity)
+
+
+def term_insistence(counts: np.ndarray, rarity: np.ndarray) -> np.ndarray:
+    """A single use counts for little, and so does any use of a term that a fifth of all conversations have."""
+    return (counts - 0.8) * np.maximum(rarity - 1.5, 0.01)
 
 
 def allowance(numbers: np.ndarray) -> np.ndarray:

@@ -8,21 +8,24 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from dialogrank.errors import DialogrankError
 from dialogrank.hashing import hash_strings
 from dialogrank.salience.calibration import Calibration, calibrate
+from dialogrank.salience.index_files import (
+    ABOUT_FILE,
+    FORMAT,
+    SAMPLE_FILE,
+    TERMS_FILE,
+    read_table,
+    reading,
+    table_bytes,
+)
 from dialogrank.salience.novelty import References
 from dialogrank.salience.ranks import Ranking
 from dialogrank.salience.sample import SAMPLE, part_hashes, sample_stream
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.tally import count_stream
 from dialogrank.salience.vocabulary import VOCABULARY, Vocabulary
-from dialogrank.versions import check_format
-
-FORMAT = 1  # Covers the files, and the way that terms become keys.
-ABOUT_FILE, TERMS_FILE, SAMPLE_FILE = "salience.json", "terms.parquet", "sample.parquet"
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,15 @@ class Index:
     def __init__(
         self,
         vocabulary: Vocabulary,
-        sample: Callable[[], pa.Table],
+        sample: pa.Table,
         settings: SalienceSettings,
         calibration: Calibration | None = None,
         version: str | None = None,
     ) -> None:
         self.vocabulary, self.settings = vocabulary, _calibrated_part(settings)
-        self._read_sample, self._calibration, self._version = sample, calibration, version
+        self.sample = sample  # The reference conversations, one row each.
+        self._calibration, self._version = calibration, version
         self._yardsticks: dict[SalienceSettings, Yardstick] = {}
-
-    @classmethod
-    def calibrated(cls, vocabulary: Vocabulary, sample: pa.Table, settings: SalienceSettings) -> "Index":
-        index = cls(vocabulary, lambda: sample, settings)
-        index.yardstick(settings)
-        return index
 
     @property
     def terms(self) -> pa.Table:
@@ -67,11 +65,6 @@ class Index:
     @property
     def word_count(self) -> int:
         return self.vocabulary.word_count
-
-    @cached_property
-    def sample(self) -> pa.Table:
-        """The reference conversations, one row each."""
-        return self._read_sample()
 
     @cached_property
     def version(self) -> str:
@@ -110,35 +103,25 @@ class Index:
         repeating = [f"terms.list.element.{name}" for name in ("key", "channel")]
         return {
             ABOUT_FILE: json.dumps(about, indent=2).encode(),
-            TERMS_FILE: _parquet(self.terms, use_dictionary=False),
-            SAMPLE_FILE: _parquet(self.sample, use_dictionary=repeating, write_statistics=False),
+            TERMS_FILE: table_bytes(self.terms, use_dictionary=False),
+            SAMPLE_FILE: table_bytes(self.sample, use_dictionary=repeating, write_statistics=False),
         }
 
     @classmethod
     def from_files(cls, read: Callable[[str], bytes]) -> "Index":
-        """The inverse of `to_files`. Every file is read at once, so the folder may go away afterwards."""
-        try:
-            about = json.loads(read(ABOUT_FILE))
-            check_format(about["format"], FORMAT, "the index")
-            terms = pq.ParquetFile(pa.BufferReader(read(TERMS_FILE))).read().cast(VOCABULARY)
-            sample = pq.ParquetFile(pa.BufferReader(read(SAMPLE_FILE)))
+        """The inverse of `to_files`."""
+        with reading(read) as about:
+            terms = read_table(read(TERMS_FILE)).cast(VOCABULARY)
+            sample = read_table(read(SAMPLE_FILE)).cast(SAMPLE)
             return cls(
                 Vocabulary(terms, about["conversations"], about["words"]),
-                lambda: sample.read().cast(SAMPLE),
+                sample,
                 SalienceSettings(**about["settings"]),
                 Calibration.from_json(about["calibration"]),
                 about["version"],
             )
-        except (ValueError, KeyError, TypeError) as error:
-            raise DialogrankError(f"the index is damaged ({error}); build it again") from error
 
 
 def _calibrated_part(settings: SalienceSettings) -> SalienceSettings:
     """The settings, less those that no threshold depends on."""
     return replace(settings, hop=settings.window, threshold=None, watch=())
-
-
-def _parquet(table: pa.Table, **options: object) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, **options)
-    return sink.getvalue().to_pybytes()

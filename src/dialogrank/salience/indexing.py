@@ -74,12 +74,12 @@ def prune_totals(totals: pa.Table) -> pa.Table:
 
 
 def build_index(totals: pa.Table, sample: pa.Table, settings: SalienceSettings) -> Index:
-    """Ranks the corpus's terms, and calibrates alerts and novelty on its sample."""
+    """Ranks the corpus's terms, and keeps its sample. Thresholds are calibrated when first used or stored."""
     is_whole = pc.equal(totals["term"], WHOLE)
     whole = totals.filter(is_whole)
     conversations, words = (int(whole[name].to_numpy().sum()) for name in ("conversations", "count"))
     vocabulary = build_vocabulary(prune_totals(totals.filter(pc.invert(is_whole))), conversations, words)
-    return Index.calibrated(vocabulary, merge_samples([sample]), settings)
+    return Index(vocabulary, merge_samples([sample]), settings)
 
 
 def index_chunk(chunk: Chunk, settings: SalienceSettings | None = None) -> Index:

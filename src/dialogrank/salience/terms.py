@@ -1,8 +1,10 @@
 """From words as written to terms, and the keys under which a term's singular and plural are one.
 
 A key is a 64-bit hash whose two low bits say whether the term may be a tag, and whether it is a phrase.
+Nothing here needs numba, whose start-up would take most of a query's time.
 """
 
+import hashlib
 import re
 import unicodedata
 from functools import cache, lru_cache
@@ -13,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank import ragged
-from dialogrank.kernels import kernel
 
 CONTENT, PHRASE = np.uint64(1), np.uint64(2)
 
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _OUTER_PUNCTUATION = '.,?!;:"()'
 _UNSPACED = r"[\x{0e00}-\x{109f}\x{1780}-\x{17ff}\x{3005}-\x{30ff}\x{3400}-\x{9fff}\x{20000}-\x{323af}]"
 _GRAMMATICAL_HAN = "的了是我你您他她它们們在吗嗎呢吧啊嗯哦呀和也都很这這那"
@@ -58,7 +60,7 @@ def word_keys(words: pa.Array) -> np.ndarray:
 
 
 def phrase_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    mixed = (first ^ (first >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15) + second
+    mixed = (first ^ (first >> np.uint64(31))) * _ODD_MULTIPLIER + second
     return mixed | CONTENT | PHRASE
 
 
@@ -118,34 +120,43 @@ def _function_keys() -> np.ndarray:
 
 
 def _stem_keys(words: pa.Array) -> np.ndarray:
+    """Hashes each word without its plural ending, hyphens and underscores. A stem is never shown, so may be odd."""
     if not len(words):
         return np.empty(0, np.uint64)
-    _, offsets, data = words.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(words) + 1, 4 * words.offset).astype(np.int64)
-    return _hash_stems(np.frombuffer(data or b"", np.uint8).copy(), bounds)
+    _, offsets, data = pc.replace_substring(pc.replace_substring(words, "-", ""), "_", "").buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(words) + 1).astype(np.int64)
+    text = np.zeros(bounds[-1] + 4, np.uint8)  # The zeros at the end are also what lies before the first word.
+    text[:-4] = np.frombuffer(data or b"", np.uint8, bounds[-1])
+    starts, stops = bounds[:-1], bounds[1:].copy()
+
+    def ends(*letters: bytes, shortest: int = 4) -> np.ndarray:
+        """Whether the last bytes are each among the given letters."""
+        found = stops - starts >= shortest
+        for back, allowed in enumerate(reversed(letters), 1):
+            found &= _byte_set(allowed)[text[stops - back]]
+        return found
+
+    is_news = ends(b"n", b"e", b"w", b"s") & (stops - starts == 4)
+    stops -= ends(b"s") & ~ends(b"s", b"s") & ~is_news
+    # statuses and status; then buses, boxes, batches, policies and heroes
+    stops -= np.where(ends(b"u", b"s", b"e", shortest=6), 2, ends(b"sxhio", b"e"))
+    text[stops[ends(b"y", shortest=3)] - 1] = ord("i")
+
+    places = np.arange(bounds[-1]) - np.repeat(starts, np.diff(bounds))
+    sums = np.zeros(bounds[-1] + 1, np.uint64)
+    np.cumsum(_byte_hashes()[(places & 63) << 8 | text[:-4]], out=sums[1:])
+    hashes = sums[stops] - sums[starts]
+    has_letter = (hashes & np.uint64(0xFF)) != 0
+    return hashes & ~np.uint64(0xFF) | (has_letter & (stops - starts > 1))
 
 
-@kernel
-def _hash_stems(text: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Hashes each word without its plural ending, hyphens and underscores. A stem is never shown, so may be odd."""
-    keys = np.empty(len(bounds) - 1, np.uint64)
-    for row in range(len(keys)):
-        start, stop = bounds[row], bounds[row + 1]
-        if stop - start >= 4 and text[stop - 1] == ord("s") and text[stop - 2] != ord("s"):
-            is_news = stop - start == 4 and text[start] == ord("n") and text[start + 2] == ord("w")
-            stop -= 0 if is_news else 1
-        if stop - start >= 4 and text[stop - 1] == ord("e"):
-            before = text[stop - 2]
-            if before == ord("s") and text[stop - 3] == ord("u") and stop - start >= 6:
-                stop -= 2  # statuses, status
-            elif before in (115, 120, 104, 105, 111):  # s, x, h, i, o: buses, boxes, batches, policies, heroes
-                stop -= 1
-        state, has_letter = np.uint64(0xCBF29CE484222325), False
-        for at in range(start, stop):
-            byte = ord("i") if at == stop - 1 and at > start + 1 and text[at] == ord("y") else text[at]
-            has_letter |= byte >= ord("a")
-            if byte != ord("-") and byte != ord("_"):
-                state = (state ^ np.uint64(byte)) * np.uint64(0x100000001B3)
-        state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        keys[row] = (state >> np.uint64(2) << np.uint64(2)) | np.uint64(has_letter and stop - start > 1)
-    return keys
+@cache
+def _byte_set(members: bytes) -> np.ndarray:
+    return np.isin(np.arange(256), list(members))
+
+
+@cache
+def _byte_hashes() -> np.ndarray:
+    """A fixed random number for each byte at each place. Summed, their low 8 bits count a word's letters."""
+    numbers = np.frombuffer(hashlib.shake_128(b"dialogrank terms").digest(8 * 64 * 256), "<u8")
+    return numbers & ~np.uint64(0xFF) | (np.arange(len(numbers)) % 256 >= ord("a"))

@@ -1,0 +1,116 @@
+"""Reads an output folder's term counts as flat arrays, doing the work on text once for each distinct term."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dialogrank.chunk import KEY
+from dialogrank.errors import DialogrankError
+from dialogrank.output import Output
+from dialogrank.places import Place
+from dialogrank.salience.schema import COUNTS
+from dialogrank.salience.settings import SalienceSettings
+from dialogrank.salience.terms import term_keys
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Entry `i` says that the conversation `rows[i]` said the term `terms[i]` so many times."""
+
+    parts: pa.Table  # The conversations' `KEY`.
+    rows: np.ndarray
+    terms: np.ndarray
+    counts: np.ndarray
+    keys: np.ndarray  # Of each distinct term,
+    spellings: pa.Array  # and its text.
+    lengths: np.ndarray  # For each conversation, the uses of all its terms, also of those that were not read.
+
+
+def read_counts(output: Output, is_wanted: Callable[[pa.Array], np.ndarray]) -> Counts:
+    """The counts of all conversations, for the terms that `is_wanted` picks by their text."""
+
+    def read(file: Place) -> Counts:
+        source = pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id", "term"])
+        table = source.read([*KEY.names, "term", "count"], use_threads=False).combine_chunks()
+        names, terms = (table[name].combine_chunks() for name in ("conversation_id", "term"))
+        counts, codes = table["count"].to_numpy(), terms.indices.to_numpy()
+        # The counts of one conversation are written together.
+        numbers, parts = names.indices.to_numpy(), table["part"].to_numpy()
+        starts = np.flatnonzero((numbers[1:] != numbers[:-1]) | (parts[1:] != parts[:-1])) + 1
+        starts = np.append(0, starts) if len(table) else starts
+        wanted = is_wanted(terms.dictionary)
+        kept = np.flatnonzero(wanted.take(codes))
+        return Counts(
+            parts=pa.table([names.dictionary.take(numbers[starts]), parts[starts]], schema=KEY),
+            rows=np.repeat(np.arange(len(starts)), np.diff(np.searchsorted(kept, starts), append=len(kept))),
+            terms=(np.cumsum(wanted) - 1)[codes[kept]],
+            counts=counts[kept],
+            keys=np.empty(0, np.uint64),
+            spellings=terms.dictionary.filter(wanted),
+            lengths=np.add.reduceat(counts, starts),
+        )
+
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        files = list(pool.map(read, output.files("counts")))
+    if not files:
+        raise DialogrankError(f"{output.folder} has no table 'counts'")
+    numbers, keys, spellings = number_terms(pa.concat_arrays([file.spellings for file in files]))
+    first_rows = np.cumsum([0, *(len(file.parts) for file in files)])
+    first_terms = np.cumsum([0, *(len(file.spellings) for file in files)])
+    return Counts(
+        parts=pa.concat_tables([file.parts for file in files]).combine_chunks(),
+        rows=np.concatenate([file.rows + first for file, first in zip(files, first_rows, strict=False)]),
+        terms=np.concatenate([numbers[first:][file.terms] for file, first in zip(files, first_terms, strict=False)]),
+        counts=np.concatenate([file.counts for file in files]),
+        keys=keys,
+        spellings=spellings,
+        lengths=np.concatenate([file.lengths for file in files]),
+    )
+
+
+def counts_of(output: Output, ids: Sequence[str] | pa.Array) -> pa.Table:
+    """The `counts` rows of some conversations."""
+    wanted = pa.array(ids, pa.string())
+
+    def read(file: Place) -> pa.Table | None:
+        source = pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id"])
+        names = source.read(["conversation_id"], use_threads=False)["conversation_id"].combine_chunks()
+        is_wanted = pc.is_in(names.dictionary, wanted)
+        if not is_wanted.true_count:
+            return None
+        return source.read(use_threads=False).filter(is_wanted.take(names.indices)).cast(COUNTS)
+
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        tables = [table for table in pool.map(read, output.files("counts")) if table is not None]
+    return pa.concat_tables([COUNTS.empty_table(), *tables]).combine_chunks()
+
+
+def number_terms(terms: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """A number for each term, singular and plural alike; and for each number its key and first spelling."""
+    distinct = terms.dictionary_encode()
+    keys, firsts, numbers = np.unique(term_keys(distinct.dictionary), return_index=True, return_inverse=True)
+    return numbers[distinct.indices.to_numpy()], keys, distinct.dictionary.take(firsts)
+
+
+def find(values: pa.Array | pa.ChunkedArray | np.ndarray, among: pa.Array | pa.ChunkedArray | np.ndarray) -> np.ndarray:
+    """The place of each value in `among`, or -1."""
+    among = among.combine_chunks() if isinstance(among, pa.ChunkedArray) else pa.array(among)
+    return pc.index_in(values, among).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def find_parts(table: pa.Table, parts: pa.Table) -> np.ndarray:
+    """For each row of `table`, the row of `parts` with its conversation and part, or -1."""
+    ours, theirs = (
+        find(rows["conversation_id"], parts["conversation_id"]) << 32 | rows["part"].to_numpy()
+        for rows in (table, parts)
+    )
+    return find(ours, theirs)
+
+
+def run_settings(output: Output) -> SalienceSettings:
+    return SalienceSettings(**output.run.get("settings", {}).get("salience", {}))

@@ -1,0 +1,88 @@
+"""Says which conversations a question is about, and which they are compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.errors import DialogrankError
+from dialogrank.records import TIMESTAMP
+
+WEEK = timedelta(days=7)
+SLICE_COLUMNS = ["conversation_id", "part", "started_at", "timed", "is_unusual", "speaker_count", "metadata"]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Conversations that meet every condition, such as `queue=billing,app` or `agent!=maria`, within a period."""
+
+    where: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None  # Not included.
+
+    @property
+    def has_period(self) -> bool:
+        return bool(self.since or self.until)
+
+    def sides(self, conversations: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        """The slice and the rest. With both conditions and a period, the rest is the same kind at other times."""
+        matches = np.ones(len(conversations), bool)
+        for condition in self.where:
+            matches &= _meets(conversations, condition)
+        if not self.has_period:
+            return matches, ~matches
+        started = _dates(conversations)
+        is_inside = is_dated = pc.is_valid(started).to_numpy()
+        for limit, test in ((self.since, pc.greater_equal), (self.until, pc.less)):
+            if limit:
+                moment = pa.scalar(limit if limit.tzinfo else limit.replace(tzinfo=UTC), TIMESTAMP)
+                is_inside = is_inside & test(started, moment).fill_null(False).to_numpy()
+        return matches & is_inside, matches & is_dated & ~is_inside
+
+    def __str__(self) -> str:
+        limits = {"from": self.since, "before": self.until}
+        period = [f"{word} {limit:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for word, limit in limits.items() if limit]
+        return " ".join([*self.where, *period]) or "all conversations"
+
+
+def latest_period(conversations: pa.Table, length: timedelta = WEEK) -> Slice:
+    """The whole days, in UTC, that end with the newest conversation."""
+    until = pc.max(_dates(conversations)).as_py().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    return Slice(since=until - length, until=until)
+
+
+def _dates(conversations: pa.Table) -> pa.ChunkedArray:
+    if conversations["started_at"].null_count == len(conversations):
+        raise DialogrankError(
+            "the conversations have no dates (`started_at`), so choose a slice with --where or an index with --against"
+        )
+    return conversations["started_at"]
+
+
+def _meets(conversations: pa.Table, condition: str) -> np.ndarray:
+    name, equals, wanted = (piece.strip() for piece in condition.partition("="))
+    if not equals or not name.removesuffix("!"):
+        raise DialogrankError(f"a condition looks like queue=billing or queue!=billing, not {condition!r}")
+    values = _column(conversations, name.removesuffix("!").strip())
+    choices = pc.utf8_lower(pa.array([wanted, *(choice.strip() for choice in wanted.split(","))]))
+    matches = pc.is_in(pc.utf8_lower(values), choices).to_numpy(zero_copy_only=False)
+    if not matches.any():
+        known = ", ".join(sorted(pc.unique(values).drop_null()[:12].to_pylist()))
+        raise DialogrankError(f"no conversation has {name.removesuffix('!')}={wanted}; among its values are: {known}")
+    return ~matches if name.endswith("!") else matches
+
+
+def _column(conversations: pa.Table, name: str) -> pa.Array:
+    metadata = conversations["metadata"].combine_chunks()
+    carried = {key.lower(): key for key in pc.unique(metadata.keys).to_pylist()}
+    own = [column for column in SLICE_COLUMNS if column not in ("metadata", "started_at")]
+    if name.lower() in carried:
+        return pc.map_lookup(metadata, carried[name.lower()], "first")
+    if name.lower() in own:
+        return conversations[name.lower()].combine_chunks().cast(pa.string())
+    raise DialogrankError(
+        f"the conversations have no column {name!r}; they have: {', '.join([*carried.values(), *own])}"
+    )

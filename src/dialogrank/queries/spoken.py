@@ -1,0 +1,68 @@
+"""Counts the terms of only some words: those of one role, or of some dialog acts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import KEY
+from dialogrank.errors import DialogrankError
+from dialogrank.output import Output
+from dialogrank.queries.counts import Counts, find, find_parts, number_terms
+from dialogrank.salience.terms import is_content
+from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
+
+_BATCH_TEXTS = 200_000
+
+
+def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role: str | None = None) -> Counts:
+    """The content terms that `parts` said in those acts and that role. A speaker's name does for a role."""
+    columns = [*KEY.names, "speaker", "text"]
+    if acts:
+        said = output.table("acts", columns, _is_one_of(output, acts))
+    else:
+        said = output.table("utterances", columns)
+    rows = find_parts(said, parts)
+    if role:
+        voices = _voices(output, role)
+        speakers = find(said["speaker"], voices["speaker"])
+        theirs = find_parts(voices, parts) << 32 | find(voices["speaker"], voices["speaker"])
+        rows[(speakers < 0) | (find(rows << 32 | speakers, theirs) < 0)] = -1
+    texts, rows = said["text"].filter(rows >= 0), rows[rows >= 0]
+
+    vocabulary, owners, spellings = output.index().vocabulary, [], []
+    for first in range(0, max(len(texts), 1), _BATCH_TEXTS):
+        tokens = tokenize_texts(texts.slice(first, _BATCH_TEXTS).combine_chunks())
+        words = np.flatnonzero(is_content(tokens.keys))
+        ends, phrases = phrase_candidates(tokens.keys, tokens.joined)
+        ends = ends[vocabulary.find(phrases) >= 0]
+        owners.append(rows[first + ragged.owners(tokens.offsets)[np.concatenate([words, ends])]])
+        spellings += [tokens.texts(words), tokens.pair_texts(ends)]
+    terms, keys, said_as = number_terms(pa.concat_arrays(spellings))
+    pairs, counts = np.unique(np.concatenate(owners) << 32 | terms, return_counts=True)
+    lengths = np.bincount(pairs >> 32, counts, len(parts))
+    return Counts(parts, pairs >> 32, pairs & 0xFFFFFFFF, counts, keys, vocabulary.spell(keys, said_as), lengths)
+
+
+def _is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:
+    """Matches a model's own classes and the basic acts."""
+    labels = output.table("acts", ["act", "basic_act"])
+    known = {name.lower(): name for column in labels.columns for name in pc.unique(column).drop_null().to_pylist()}
+    if missing := [act for act in acts if act.lower() not in known]:
+        raise DialogrankError(
+            f"no dialog act is a {missing[0]!r}; the output has: {', '.join(sorted(known)) or 'none'}"
+        )
+    wanted = [known[act.lower()] for act in acts]
+    return pc.field("act").isin(wanted) | pc.field("basic_act").isin(wanted)
+
+
+def _voices(output: Output, role: str) -> pa.Table:
+    speakers = output.table("speakers", [*KEY.names, "speaker", "role"])
+    has_role, has_name = (pc.equal(pc.utf8_lower(speakers[name]), role.lower()) for name in ("role", "speaker"))
+    voices = speakers.filter(pc.or_kleene(has_role, has_name))
+    if not len(voices):
+        known = pc.unique(pc.coalesce(speakers["role"], speakers["speaker"])).drop_null()[:12].to_pylist()
+        raise DialogrankError(f"no speaker has the role or name {role!r}; there are: {', '.join(known) or 'none'}")
+    return voices

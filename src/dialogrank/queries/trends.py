@@ -1,0 +1,165 @@
+"""What a slice of the conversations says more and less than the rest, or than an earlier index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.errors import DialogrankError
+from dialogrank.output import Output
+from dialogrank.queries.counts import Counts, find, find_parts, read_counts, run_settings
+from dialogrank.queries.slices import SLICE_COLUMNS, WEEK, Slice, latest_period
+from dialogrank.queries.spoken import count_spoken
+from dialogrank.salience.movers import MOVERS, Usage, find_movers, index_usage, with_index_terms
+from dialogrank.salience.terms import is_content, is_phrase, term_keys
+from dialogrank.salience.tokens import tokenize_texts
+
+if TYPE_CHECKING:
+    from dialogrank.salience.index import Index
+
+TRENDS = pa.schema(
+    [
+        *MOVERS,
+        ("related", pa.list_(pa.string())),  # Terms that moved in the same conversations.
+        ("examples", pa.list_(pa.string())),  # Ids of conversations that say the term.
+    ]
+)
+HISTORY = pa.schema(
+    {"term": pa.string(), "period": pa.date32(), "conversations": pa.int64(), "all_conversations": pa.int64()}
+)
+EXAMPLES, RELATED = 3, 4
+SAME_SUBJECT = 0.6  # Two terms are one trend if this share of the conversations with either has both.
+_CANDIDATES = 8  # Terms looked at for each trend asked for.
+
+
+@dataclass(frozen=True)
+class Trends:
+    table: pa.Table  # `TRENDS`: what rose or is new, best first, then what fell.
+    chosen: Slice
+    conversations: int
+    other_conversations: int
+
+
+def trends(
+    output: Output,
+    chosen: Slice | None = None,
+    against: "Index | None" = None,
+    acts: Sequence[str] = (),
+    role: str | None = None,
+    limit: int = 10,
+) -> Trends:
+    """Compares a slice with the rest. By default the slice is the latest week; against an index, it is everything."""
+    if limit < 1:
+        raise DialogrankError(f"the number of results must be at least 1, not {limit}")
+    if against and (acts or role):
+        raise DialogrankError("an index does not know acts or roles, so --against cannot go with --acts or --role")
+    conversations = output.table("conversations", SLICE_COLUMNS)
+    if not len(conversations):
+        raise DialogrankError(f"{output.folder} has no finished conversations yet")
+    chosen = chosen or (Slice() if against else latest_period(conversations))
+    inside, outside = chosen.sides(conversations)
+    if not inside.any():
+        raise DialogrankError(f"no conversation is in the slice ({chosen})")
+    if not against and not outside.any():
+        raise DialogrankError(f"the slice ({chosen}) leaves nothing to compare with; narrow it, or give --against")
+
+    said = count_spoken(output, conversations, acts, role) if acts or role else _content_counts(output)
+    rows = find_parts(said.parts, conversations)[said.rows]
+    is_heard = (rows >= 0) & ~_is_muted(output, said.spellings)[said.terms]
+    ours, theirs = (np.flatnonzero(is_heard & side[rows]) for side in (inside, outside & (against is None)))
+    keys, spellings = said.keys, said.spellings
+    if against:
+        keys, spellings = with_index_terms(keys, spellings, against)
+    usage, others = _usage(said, ours, len(keys), inside), _usage(said, theirs, len(keys), outside)
+    if against:
+        others = index_usage(against, keys)
+        # A phrase that only one of the two indexes learned was not counted on the other side.
+        is_unknown = (against.vocabulary.find(keys) < 0) | (output.index().vocabulary.find(keys) < 0)
+        for side in (usage, others):
+            side.spread[is_phrase(keys) & is_unknown | _is_muted(output, spellings)] = 0
+
+    movers, terms = find_movers(spellings, usage, others, limit * _CANDIDATES)
+    rose, names = movers["score"].to_numpy() > 0, conversations["conversation_id"]
+    tables = [
+        _group(movers.filter(is_side), terms[is_side], said, entries, rows, names, limit)
+        for is_side, entries in ((rose, ours), (~rose, theirs))
+    ]
+    return Trends(pa.concat_tables(tables), chosen, usage.conversations, others.conversations)
+
+
+def term_history(output: Output, terms: Sequence[str], step: timedelta = WEEK) -> pa.Table:
+    """How many conversations said each term in each period, the last of which ends with the newest conversation."""
+    conversations = output.table("conversations", SLICE_COLUMNS[:3])
+    conversations = conversations.filter(pc.is_valid(conversations["started_at"]))
+    if not len(conversations) or not terms:
+        return HISTORY.empty_table()
+    days, length = conversations["started_at"].to_numpy().astype("datetime64[D]"), max(step.days, 1)
+    firsts, periods = np.unique(days.max() - (days.max() - days) // length * length - (length - 1), return_inverse=True)
+    keys = term_keys(pa.array(terms, pa.string()))
+    said = read_counts(output, lambda spellings: find(term_keys(spellings), keys) >= 0)
+    rows = find_parts(said.parts, conversations)[said.rows]
+    cells = (find(said.keys, keys)[said.terms] * len(firsts) + periods[rows])[rows >= 0]
+    spread = np.bincount(cells, minlength=len(keys) * len(firsts)).reshape(len(keys), -1)[find(keys, keys)]
+    repeated = [np.tile(column, len(keys)) for column in (firsts, np.bincount(periods))]
+    return pa.table([np.repeat(terms, len(firsts)).tolist(), repeated[0], spread.ravel(), repeated[1]], schema=HISTORY)
+
+
+def _content_counts(output: Output) -> Counts:
+    return read_counts(output, lambda spellings: is_content(term_keys(spellings)))
+
+
+def _is_muted(output: Output, spellings: pa.Array) -> np.ndarray:
+    is_muted = np.zeros(len(spellings), bool)
+    if mute := run_settings(output).mute:
+        tokens = tokenize_texts(spellings)
+        muted_words = np.flatnonzero(np.isin(tokens.keys, tokenize_texts(mute).keys))
+        is_muted[np.searchsorted(tokens.offsets, muted_words, "right") - 1] = True
+    return is_muted
+
+
+def _usage(said: Counts, entries: np.ndarray, term_count: int, side: np.ndarray) -> Usage:
+    terms = said.terms[entries]
+    spread, uses = np.bincount(terms, minlength=term_count), np.bincount(terms, said.counts[entries], term_count)
+    return Usage(spread, uses, int(side.sum()))
+
+
+def _group(
+    movers: pa.Table,
+    terms: np.ndarray,
+    said: Counts,
+    entries: np.ndarray,
+    rows: np.ndarray,
+    names: pa.ChunkedArray,
+    limit: int,
+) -> pa.Table:
+    """Folds terms that moved in the same conversations into the best of them, so one subject takes one row."""
+    places = find(said.terms[entries], terms)
+    entries, places = entries[places >= 0], places[places >= 0]
+    counts = np.zeros((len(terms), len(names)), np.uint8)
+    counts[places, rows[entries]] = np.minimum(said.counts[entries], 255)
+    holders, spellings = np.packbits(counts > 0, axis=1), movers["term"].to_pylist()
+    groups: dict[int, list[int]] = {}
+    for mover, held in enumerate(holders):
+        leads = np.array(list(groups), np.int64)
+        both, either = (
+            np.bitwise_count(combine(holders[leads], held)).sum(1) for combine in (np.bitwise_and, np.bitwise_or)
+        )
+        words = set(spellings[mover].split())
+        shares_word = np.array([not words.isdisjoint(spellings[lead].split()) for lead in leads], bool)
+        is_same = (both > SAME_SUBJECT * either) | shares_word
+        if np.any(is_same):
+            groups[leads[np.argmax(is_same)]].append(mover)
+        elif len(groups) < limit:
+            groups[mover] = []
+
+    related, examples = [], []
+    for lead, others in groups.items():
+        related.append([spellings[other] for other in others[:RELATED]])
+        candidates = np.flatnonzero(counts[lead])
+        strength = np.sqrt(counts[[lead, *others]][:, candidates]).sum(0, dtype=float)
+        examples.append(names.take(candidates[np.argsort(-strength, kind="stable")[:EXAMPLES]]).to_pylist())
+    return pa.table([*movers.take(np.array(list(groups), np.int64)).columns, related, examples], schema=TRENDS)
