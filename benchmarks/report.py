@@ -1,0 +1,70 @@
+"""Times `render_report` on outputs of different shapes, and the page's opening in Chromium where there is one.
+
+python -m benchmarks.report [SHARED] [--large]
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyarrow as pa
+
+from benchmarks import shapes
+from dialogrank.output import Output
+from dialogrank.report import write_report
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+def inputs(shared: Path, large: bool) -> dict[str, Iterable[pa.Table]]:
+    chosen = {
+        "one call": [shapes.meetings(shared, "ami").slice(0, 600)],
+        "ICSI": shapes.icsi(shared, 1),
+        "10,000 chats": shapes.chats(shared, 1),
+    }
+    if large:
+        chosen["ten times ICSI"] = shapes.icsi(shared, 10)
+        chosen["100,000 chats"] = shapes.chats(shared, 10)
+        chosen["one conversation of a million words"] = shapes.one_conversation(shared, 10)
+    return chosen
+
+
+def seconds_to_open(page_file: Path) -> float:
+    """NaN without Chromium."""
+    if not (program := shutil.which("chromium")):
+        return float("nan")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=QUIET).new_page()
+        started = time.perf_counter()
+        page.goto(page_file.as_uri())
+        page.locator("main:not([hidden]) h1").wait_for()
+        return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
+    parser.add_argument("--large", action="store_true", help="add the large inputs, which take minutes to analyze")
+    arguments = parser.parse_args()
+    print("| Output | CPU seconds to write | MB | Seconds to open |\n|---|---|---|---|")
+    for name, tables in inputs(arguments.shared, arguments.large).items():
+        with tempfile.TemporaryDirectory() as folder:
+            source, out = shapes.write(tables, Path(folder, "in.parquet")), Path(folder, "out")
+            command = [sys.executable, "-m", "dialogrank", "analyze", source, "-o", out, "--model", "fast"]
+            subprocess.run(command, check=True, capture_output=True)
+            write_report(Output(out))  # Loads the kernels, as the analysis has done by the time it writes the report.
+            started = time.process_time()
+            page = Path(write_report(Output(out)).path)
+            seconds = time.process_time() - started
+            print(f"| {name} | {seconds:.2f} | {page.stat().st_size / 1e6:.1f} | {seconds_to_open(page):.2f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+// The `speakers` table of one conversation, with a column for each speaker.
+
+const MAX_SPEAKERS = 30;
+const MEASURES = [
+  ["Share of words", "word_share", percent],
+  ["Talk time", "talk_time", clock],
+  ["Words a minute", "words_per_minute", whole],
+  ["Longest monologue", "longest_monologue", clock],
+  ["Silence before speaking", "silence", clock],
+  ["Statements", "statements", whole],
+  ["Questions", "questions", whole],
+  ["… left unanswered", "unanswered_questions", whole],
+  ["Backchannels", "backchannels", whole],
+  ["Floor-grabbers", "floor_grabbers", whole],
+  ["Disruptions", "disruptions", whole],
+  ["Interrupted others", "interruptions_made", whole],
+  ["Was interrupted", "interruptions_suffered", whole],
+];
+
+function speakersPanel(detail) {
+  const everyone = rowsOf(detail.speakers).sort((a, b) => b.word_count - a.word_count);
+  if (!everyone.length) return null;
+  const speakers = everyone.slice(0, MAX_SPEAKERS);
+  const heading = ({ speaker }) => {
+    const voice = Math.max(detail.names.speaker.indexOf(speaker), 0);
+    return th(speakerName(speaker), `number ${voiceClass(voice)}`, { title: speakerName(speaker) });
+  };
+  const line = ([label, name, format]) =>
+    speakers.some((speaker) => speaker[name] !== null) &&
+    el("tr", null, el("th", { scope: "row" }, label),
+      speakers.map((speaker) => td(speaker[name] === null ? "–" : format(speaker[name]), "number")));
+  const about = speakers.length > 3 && `${whole(everyone.length)}, the most talkative first; scroll sideways`;
+  return panel("speakers", "Speakers", about, table([td(""), speakers.map(heading)], el("tbody", null, MEASURES.map(line))));
+}

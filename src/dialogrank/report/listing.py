@@ -1,0 +1,131 @@
+"""Every conversation of an output, the most notable first, with what the page searches and filters them by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank import ragged
+from dialogrank.chunk import KEY
+from dialogrank.errors import DialogrankError
+from dialogrank.output import Output
+from dialogrank.queries.counts import find_parts
+from dialogrank.report.rows import plain, rows_of, scan, tenths
+from dialogrank.salience.schema import CONVERSATIONS
+
+MAX_LISTED = 100_000
+MANY = 20_000  # Beyond this many conversations, each is listed with half its tags.
+TAGS = 10
+MAX_FIELDS = 12
+MAX_OPEN_TAGS = 5
+
+
+@dataclass(frozen=True)
+class Listing:
+    conversations: pa.Table  # `CONVERSATIONS`, with `alerts` and `is_open`. The first `asked` were asked for by name.
+    asked: int
+
+    @classmethod
+    def read(cls, output: Output, conversation_ids: Sequence[str]) -> "Listing":
+        table = output.table("conversations")
+        finished = len(table)
+        if output.run.get("command") == "stream":
+            table = pa.concat_tables([table, _still_open(output, table)], promote_options="permissive")
+        alerted = find_parts(scan(output, "alerts", []), table)
+        alerts = np.bincount(alerted[alerted >= 0], minlength=len(table))
+        table = table.append_column("alerts", pa.array(alerts))
+        table = table.append_column("is_open", pa.array(np.arange(len(table)) >= finished))
+
+        names = pa.array(conversation_ids, pa.string())
+        if missing := names.filter(pc.invert(pc.is_in(names, table["conversation_id"]))).to_pylist():
+            raise DialogrankError(f"{output.folder} has no conversation {missing[0]!r}")
+        notability = {
+            "asked": pc.is_in(table["conversation_id"], names),
+            "unusual": table["is_unusual"].fill_null(False),
+            "alerted": alerts > 0,
+            "open": table["is_open"],
+            "novelty": table["novelty"],
+        }
+        order = pc.sort_indices(
+            pa.table(notability | {name: table[name] for name in KEY.names}),
+            [(name, "descending") for name in notability] + [(name, "ascending") for name in KEY.names],
+        )
+        return cls(table.take(order).combine_chunks(), pc.sum(notability["asked"], min_count=0).as_py())
+
+    def __len__(self) -> int:
+        """How many can be listed."""
+        return min(len(self.conversations), max(MAX_LISTED, self.asked))
+
+    def keys(self, count: int) -> pa.Table:
+        return self.conversations.select(KEY.names).slice(0, count)
+
+    def columns(self, output: Output, count: int) -> dict[str, Any]:
+        """The first `count` conversations, column by column."""
+        table = self.conversations.slice(0, count)
+        names = ("part", "word_count", "novelty", "alerts")
+        flags = [table[name].fill_null(False).to_numpy() for name in ("is_unusual", "is_open", "timed")]
+        return {
+            "id": plain(table["conversation_id"]),
+            **{name: plain(table[name]) for name in names},
+            "flags": (flags[0] + 2 * flags[1] + 4 * flags[2]).tolist(),
+            "duration": (tenths(pc.subtract(table["end"], table["start"])) // 10).tolist(),
+            "minute": plain(pc.divide(table["started_at"].cast(pa.int64()), 60_000_000)),
+            "fields": _fields(table["metadata"].combine_chunks()),
+            **self._tags(output, table),
+        }
+
+    def _tags(self, output: Output, table: pa.Table) -> dict[str, Any]:
+        best = pc.field("rank") <= (TAGS if len(table) <= MANY else TAGS // 2)
+        tags = rows_of(output, "terms", ["rank", "term"], table, best)
+        open_rows = np.flatnonzero(table["is_open"].to_numpy())
+        if len(open_rows):
+            tags = pa.concat_tables([tags, _tags_so_far(output, table.take(open_rows), open_rows).cast(tags.schema)])
+        rows = tags["row"].to_numpy()
+        terms = tags["term"].combine_chunks().dictionary_encode()
+        return {
+            "terms": plain(terms.dictionary),
+            "tags": terms.indices.to_numpy()[np.lexsort([tags["rank"].to_numpy(), rows])].tolist(),
+            "tag_count": np.bincount(rows, minlength=len(table)).tolist(),
+        }
+
+
+def _fields(metadata: pa.MapArray) -> list[dict[str, Any]]:
+    """The commonest metadata keys, each with its distinct values and every conversation's (-1 where it has none)."""
+    lists = metadata.cast(pa.list_(pa.struct({"key": pa.string(), "value": pa.string()})))
+    owners = ragged.owners(ragged.offsets_of(lists))
+    keys, values = lists.flatten().flatten()
+    keys = keys.dictionary_encode()
+    fields = []
+    for key in np.argsort(-np.bincount(keys.indices.to_numpy()), kind="stable")[:MAX_FIELDS].tolist():
+        entries = np.flatnonzero(keys.indices.to_numpy() == key)
+        distinct = values.take(entries).dictionary_encode()
+        codes = np.full(len(metadata), -1)
+        codes[owners[entries]] = distinct.indices.fill_null(-1).to_numpy()
+        shortened = pc.utf8_slice_codeunits(distinct.dictionary, 0, 200)
+        fields.append({"name": keys.dictionary[key].as_py(), "values": plain(shortened), "codes": codes.tolist()})
+    return fields
+
+
+def _still_open(output: Output, finished: pa.Table) -> pa.Table:
+    """What the utterances tell of the conversations that a stream has not closed yet."""
+    totals = [("word_count", "sum"), ("start", "min"), ("end", "max")]
+    columns = [*KEY.names, *(name for name, _ in totals)]
+    # One file at a time: a stream's history can be far larger than what is open now.
+    found = [CONVERSATIONS.empty_table().select(columns)]
+    for fragment in output.dataset("utterances").get_fragments():
+        parts = fragment.to_table(columns=columns).group_by(KEY.names).aggregate(totals)
+        found.append(parts.rename_columns(columns).cast(found[0].schema))
+    parts = pa.concat_tables(found).group_by(KEY.names).aggregate(totals).rename_columns(columns)
+    return parts.filter(find_parts(parts, finished) < 0)
+
+
+def _tags_so_far(output: Output, keys: pa.Table, rows: np.ndarray) -> pa.Table:
+    """An open conversation has no tags yet, so the terms that scored most in its windows stand in."""
+    scores = rows_of(output, "windows", ["term", "score"], keys).group_by(["row", "term"]).aggregate([("score", "sum")])
+    scores = scores.sort_by([("row", "ascending"), ("score_sum", "descending"), ("term", "ascending")])
+    owners = scores["row"].to_numpy()
+    ranks = np.arange(len(owners)) - np.searchsorted(owners, owners) + 1
+    return pa.table({"rank": ranks, "term": scores["term"], "row": rows[owners]}).filter(ranks <= MAX_OPEN_TAGS)

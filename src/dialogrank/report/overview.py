@@ -1,0 +1,49 @@
+"""The data that speaks of the whole output: totals, alerts and trends."""
+
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dialogrank.output import Output
+from dialogrank.report.listing import Listing
+from dialogrank.report.questions import latest_changes
+from dialogrank.report.rows import plain, rows_of
+
+MAX_ALERTS = 2000
+MAX_QUOTE = 240  # Characters.
+
+
+def overview(output: Output, listing: Listing, listed: int) -> dict[str, Any]:
+    table = listing.conversations
+
+    def total(name: str) -> int:
+        return pc.sum(table[name], min_count=0).as_py()
+
+    return {
+        "folder": str(output.folder),
+        "name": PurePath(str(output.folder)).name,
+        "totals": {
+            "conversations": len(table),
+            "words": total("word_count"),
+            "unusual": total("is_unusual"),
+            "alerts": total("alerts"),
+            "open": total("is_open"),
+            "rejects": output.dataset("rejects").count_rows(),
+        },
+        "asked": listing.asked,
+        "alerts": _alerts(output, listing, listed),
+        "trends": latest_changes(output, table),
+    }
+
+
+def _alerts(output: Output, listing: Listing, listed: int) -> dict[str, list[Any]]:
+    """Those of the most notable conversations. A conversation shown in full has all its own."""
+    counts = listing.conversations["alerts"].to_numpy()[:listed]
+    enough = int(np.searchsorted(np.cumsum(counts), MAX_ALERTS)) + 1
+    columns = ["time", "speaker", "term", "score", "threshold", "quote"]
+    alerts = rows_of(output, "alerts", columns, listing.keys(min(enough, listed)))
+    alerts = alerts.sort_by([("row", "ascending"), ("time", "ascending"), ("term", "ascending")]).slice(0, MAX_ALERTS)
+    quotes = pc.utf8_slice_codeunits(alerts["quote"], 0, MAX_QUOTE)
+    return {name: plain(alerts[name]) for name in alerts.column_names} | {"quote": plain(quotes)}

@@ -1,0 +1,66 @@
+"""Puts the page together from its assets and its data, within a budget of bytes."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from dialogrank.output import Output
+from dialogrank.places import Place
+from dialogrank.report.details import choose_in_full, details
+from dialogrank.report.listing import Listing
+from dialogrank.report.overview import overview
+
+MAX_BYTES = 9_500_000  # Conversations asked for by name come on top.
+LISTING_BYTES = 6_000_000
+STYLES = ("theme.css", "overview.css", "conversation.css", "charts.css")
+SCRIPTS = ("dom.js", "format.js", "data.js", "terms.js", "charts.js", "filters.js", "trends.js", "overview.js")
+SCRIPTS += ("transcript.js", "timeline.js", "speakers.js", "conversation.js", "main.js")
+
+
+def render_report(output: Output, conversation_ids: Sequence[str] = ()) -> str:
+    """The report as HTML. It holds the most notable conversations in full, and those in `conversation_ids`."""
+    listing = Listing.read(output, conversation_ids)
+    count = len(listing)
+    while True:
+        listed = _data_block("listing", listing.columns(output, count))
+        if (size := len(listed.encode())) <= LISTING_BYTES or count <= listing.asked:
+            break
+        count = max(int(0.95 * count * LISTING_BYTES / size), listing.asked)
+    blocks = [listed, _data_block("overview", overview(output, listing, count))]
+
+    room = MAX_BYTES - sum(len(block.encode()) for block in blocks)
+    for row, detail in enumerate(details(output, listing, choose_in_full(listing, count, room))):
+        block = _data_block(f"conversation-{row}", detail)
+        room -= len(block.encode()) if row >= listing.asked else 0
+        if room < 0:
+            break
+        blocks.append(block)
+
+    script = '"use strict";\n' + "\n".join(map(_asset, SCRIPTS))
+    return Template(_asset("page.html")).substitute(
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style="\n".join(map(_asset, STYLES)),
+        data="\n".join(blocks),
+        script=script,
+    )
+
+
+def write_report(output: Output, conversation_ids: Sequence[str] = ()) -> Place:
+    """Writes `report.html` into the output folder."""
+    target = output.folder / "report.html"
+    target.write(render_report(output, conversation_ids).encode())
+    return target
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _data_block(name: str, value: Any) -> str:
+    """JSON with no "<" in it, so that no transcript can end the block or start a comment."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), check_circular=False).replace("<", "\\u003c")
+    return f'<script type="application/json" id="data-{name}">{text}</script>'

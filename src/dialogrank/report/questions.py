@@ -1,0 +1,66 @@
+"""What the report asks of `dialogrank.queries`, in the shapes that the page reads."""
+
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.output import Output
+from dialogrank.queries.counts import find
+from dialogrank.queries.explain import rank_lists, rare_terms
+from dialogrank.queries.similar import similar_to_conversations
+from dialogrank.queries.slices import WEEK, latest_period
+from dialogrank.queries.trends import trends
+from dialogrank.report.rows import plain, with_rows
+
+PLOTTED_TERMS = 120
+SIMILAR = 5
+RISING, FALLING = 5, 2
+CLEAR_CHANGE = 6.0  # The least score of a trend that is shown unasked. Lower ones are mostly chance.
+
+
+def plotted_ranks(output: Output, keys: pa.Table) -> pa.Table:
+    """Each conversation's highest terms, and an even spread of the others, with their places in the sorted list."""
+    ranks = with_rows(rank_lists(output, keys["conversation_id"].to_pylist()), keys)
+    ranks = ranks.take(np.argsort(ranks["row"].to_numpy(), kind="stable"))
+    rows = ranks["row"].to_numpy()
+    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    half = PLOTTED_TERMS // 2
+    stride = -(-np.bincount(rows)[rows] // half)
+    ranks = ranks.drop_columns("count").append_column("place", pa.array(places + 1))
+    return ranks.filter((places < half) | (places % stride == 0) | (np.bincount(rows)[rows] <= PLOTTED_TERMS))
+
+
+def reasons(output: Output, keys: pa.Table) -> pa.Table:
+    """The words that set each conversation apart."""
+    return with_rows(rare_terms(output, keys["conversation_id"].to_pylist()), keys)
+
+
+def similar(output: Output, keys: pa.Table) -> pa.Table:
+    names = pc.unique(keys["conversation_id"])
+    matches = similar_to_conversations(output, names.to_pylist(), SIMILAR)
+    # The parts of one conversation share its matches.
+    askers = pa.table({"row": np.arange(len(keys)), "query": find(keys["conversation_id"], names).astype(np.int32)})
+    places = pa.table({"query": matches["query"], "place": np.arange(len(matches))})
+    pairs = askers.join(places, "query", join_type="inner", use_threads=False)
+    return matches.drop_columns("query").take(pairs["place"]).append_column("row", pairs["row"])
+
+
+def latest_changes(output: Output, conversations: pa.Table) -> dict[str, Any] | None:
+    """The last week against the earlier ones, or the last day where there is less than a fortnight."""
+    first, last = pc.min_max(conversations["started_at"]).as_py().values()
+    if first is None or first.date() == last.date():
+        return None
+    length = WEEK if last - first >= 2 * WEEK - timedelta(days=2) else timedelta(days=1)
+    found = trends(output, latest_period(conversations, length), limit=RISING)
+    score = found.table["score"].to_numpy()
+    shown = [*np.flatnonzero(score >= CLEAR_CHANGE), *np.flatnonzero(score <= -CLEAR_CHANGE)[:FALLING]]
+    terms = found.table.select(["term", "change", "share", "other_share", "related"]).take(np.array(shown, np.int64))
+    return {
+        "period": "week" if length == WEEK else "day",
+        "recent": found.conversations,
+        "earlier": found.other_conversations,
+        "terms": {name: plain(terms[name]) for name in terms.column_names},
+    }
