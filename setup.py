@@ -21,11 +21,15 @@ setup(
     install_requires=[
         # Local streaming rests on Beam's test-stream service, which makes no promise across versions.
         "apache-beam>=2.77,<2.80",
+        "chardet>=7",
         "fasteners>=0.19",
+        "jiter>=0.8",
         "numba>=0.61",
         "numpy>=2",
         "pyarrow>=21",
+        "python-calamine>=0.4",
         "python-crfsuite>=0.9.11",
+        "python-dateutil>=2.9",
         "rich>=13",
     ],
     extras_require={
@@ -33,7 +37,7 @@ setup(
         "gcp": ["apache-beam[gcp]"],
         "aws": ["apache-beam[aws]"],
         "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
-        "dev": ["duckdb", "hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "pyyaml", "ruff"],
+        "dev": ["duckdb", "hypothesis", "mypy", "openpyxl", "playwright", "pytest", "pytest-xdist", "pyyaml", "ruff"],
         "engines": ["apache-beam[aws]", "flask", "flask-cors", "moto[s3]"],
     },
 )

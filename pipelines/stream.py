@@ -68,14 +68,14 @@ def stream(
         loop.run(reader, live.until_idle, stop or threading.Event())
 
 
-def _refuse_changes(earlier: dict[str, Any], now: dict[str, Any]) -> None:
+def binding_settings(run: dict[str, Any]) -> dict[str, Any]:
     """What is remembered of an open conversation only makes sense under the settings that it began with."""
+    salience = {name: run["settings"]["salience"][name] for name in ("window", "hop", "scoring", "by_speaker")}
+    return salience | {"model": run["versions"]["model"], "mask": run["settings"]["mask"]}
 
-    def binding(run: dict[str, Any]) -> dict[str, Any]:
-        salience = {name: run["settings"]["salience"][name] for name in ("window", "hop", "scoring", "by_speaker")}
-        return salience | {"model": run["versions"]["model"], "mask": run["settings"]["mask"]}
 
-    for (name, old), new in zip(binding(earlier).items(), binding(now).values(), strict=True):
+def _refuse_changes(earlier: dict[str, Any], now: dict[str, Any]) -> None:
+    for (name, old), new in zip(binding_settings(earlier).items(), binding_settings(now).values(), strict=True):
         if old != new:
             raise DialogrankError(
                 f"the interrupted stream has open conversations, and ran with {name} {old}, not {new}: "

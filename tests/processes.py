@@ -32,7 +32,7 @@ def running(*arguments, **options):
             process.kill()
 
 
-def wait_until(condition, process=None, timeout=180):
+def wait_until(condition, process=None, timeout=120):
     deadline = time.monotonic() + timeout
     while not condition():
         assert process is None or process.poll() is None, f"the process ended with status {process.returncode}"

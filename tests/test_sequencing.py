@@ -87,6 +87,12 @@ def test_a_word_needs_a_letter_or_digit_and_keeps_loose_punctuation():
     assert words == ["Tu", "viens ?", "5 € ..."]
 
 
+def test_a_speaker_typed_in_several_ways_is_one_speaker():
+    words = chunk_of([turn("hi", speaker=name) for name in ("Agent", "caller", "AGENT.", None)]).words
+    assert words.field("speaker").to_pylist() == ["Agent", "caller", "Agent", None]
+    assert words.field("word_index").to_pylist() == [0, 0, 1, 0]
+
+
 def test_missing_times_are_estimated_and_flagged():
     (part,) = parts_of(chunk_of([turn("one two", 10), turn("three"), turn("four", 20)])).values()
     assert [(word["start"], word["timing"]) for word in part["words"]] == [

@@ -14,7 +14,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import plan, read
@@ -41,7 +40,7 @@ class Progress:
 
 
 def read_growing(file: InputFile, position: dict[str, Any], options: ReadOptions, final: bool) -> Iterator[Progress]:
-    grew = _only_grew(file, position) and position["cursor"]["offset"] <= file.size
+    grew = "cursor" in position and _only_grew(file, position) and position["cursor"]["offset"] <= file.size
     cursor = LineCursor(**position["cursor"]) if grew else LineCursor()
     # Other lines under an old name need other places, or they would be taken for repeats.
     generation = position.get("generation", 0) + (bool(position) and not grew)
@@ -64,25 +63,29 @@ def read_finished(file: InputFile, position: dict[str, Any], options: ReadOption
     quiet = float("inf") if final else abs(time.time() - file.modified)
     if quiet < (_SETTLED_MID_LINE if _ends_mid_line(file) else _SETTLED) or (not final and _is_being_written(file)):
         return
-    through = position["through"] if _only_grew(file, position) else -1
-    facts, conversations = _identity(file, file.size), set()
+    # A file that has only grown gives the same rows first, so those delivered before are passed over by their count.
+    delivered = position.get("rows", [0, 0]) if _only_grew(file, position) else [0, 0]
+    facts, rows, conversations = _identity(file, file.size), [0, 0], set()
     pieces = plan(file.path, file.name, file.size, open_file, options)
     for reading in (reading for piece in pieces for reading in read(piece, open_file, options)):
         conversations.update(reading.records["conversation_id"].unique().to_pylist())
         if not conversations and not reading.skipped_files and quiet < _SETTLED_UNREADABLE:
             return
-        new = reading.where(pc.coalesce(pc.field("position"), 0) > through)
-        places = pa.chunked_array(new.records["position"].chunks + new.rejects["position"].chunks, pa.int64())
-        through = max(through, pc.max(places).as_py() or 0) if new.size else through
-        closed = sorted(conversations) if reading.whole and new.size else []
-        closes = {
-            "conversation_id": closed,
-            "ended": True,
-            "source": file.name,
-            "position": [-1 - through] * len(closed),
-        }
-        yield Progress(new, facts | {"through": through if conversations else -1}, make_records(closes))
-    yield Progress(Reading(), facts | {"through": through if conversations else -1, "read": [file.size, file.modified]})
+        new = Reading(
+            reading.records[max(delivered[0] - rows[0], 0) :], reading.rejects[max(delivered[1] - rows[1], 0) :]
+        )
+        rows = [rows[0] + len(reading.records), rows[1] + len(reading.rejects)]
+        if new.size:
+            yield Progress(new, facts | {"rows": rows}, _closes(conversations if reading.whole else set(), file))
+    yield Progress(Reading(), facts | {"rows": rows, "read": [file.size, file.modified]})
+
+
+def _closes(conversations: set[str], file: InputFile) -> pa.Table:
+    """Their place is one that no record has, and a new one each time the file grows."""
+    places = [-file.size] * len(conversations)
+    return make_records(
+        {"conversation_id": sorted(conversations), "ended": True, "source": file.name, "position": places}
+    )
 
 
 def _identity(file: InputFile, size: int) -> dict[str, Any]:

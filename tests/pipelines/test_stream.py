@@ -172,11 +172,11 @@ def test_a_new_index_serves_new_conversations_while_open_ones_keep_theirs(comman
 
     publish(1)
     with streaming(watched, out, index, lateness=0) as status:
-        write_lines(watched / "a.jsonl", [turn("before", 0)])
+        write_lines(watched / "a.jsonl", [turn("before.", 0)])
         wait_until(lambda: status.words == 1)
         publish(2)
         time.sleep(1.5)  # The stream looks once a second.
-        write_lines(watched / "a.jsonl", [turn("after", 5), turn("hello", 0, conversation_id="new")], "a")
+        write_lines(watched / "a.jsonl", [turn("after.", 5), turn("hello.", 0, conversation_id="new")], "a")
         wait_until(lambda: status.words == 3)
     rows = tables_in(out)["conversations"].to_pylist()
     assert {row["conversation_id"]: row["index_version"] for row in rows} == dict(

@@ -59,6 +59,7 @@ def extend_parts(release: Release, before: pa.RecordBatch) -> tuple[pa.ListArray
     if len(rejects):
         records, words, part, voice = records.filter(in_time), words.filter(in_time), part[in_time], voice[in_time]
 
+    records = records.set_column(records.schema.get_field_index("speaker"), "speaker", voices.speakers.take(voice))
     progress = Progress(running("clock", 0), running("end", 0), running("origin", np.nan), voices.words_said)
     placed = place_words(records, words, part, voice, voice - voices.offsets[part], progress)
     offsets = ragged.offsets_of(words)[ragged.offsets_for(part, len(before))]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank import ragged
 
@@ -25,10 +26,13 @@ class Voices:
         """Adds the records' speakers to those `known` for each part. Also returns each record's voice."""
         earlier = known.flatten()
         names = pa.concat_arrays([earlier.field("speaker"), speakers]).dictionary_encode(null_encoding="encode")
-        name_count = max(len(names.dictionary), 1)
+        # People type "Agent", "AGENT" and "Agent." for one speaker, who keeps the first spelling.
+        folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(names.dictionary, "NFKC")), ".")
+        name = folded.dictionary_encode(null_encoding="encode").indices.to_numpy()[names.indices.to_numpy()]
         parts = np.concatenate([ragged.owners(ragged.offsets_of(known)), part])
-        pairs = pa.array(parts * name_count + names.indices.to_numpy()).dictionary_encode()
-        owner, name = np.divmod(pairs.dictionary.to_numpy(), name_count)
+        pair = pa.array(parts * len(folded) + name).dictionary_encode().indices.to_numpy()
+        first = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))
+        owner = parts[first]
         order = np.argsort(owner, kind="stable")
 
         def carried(field: str, new: float) -> np.ndarray:
@@ -36,12 +40,12 @@ class Voices:
 
         voices = cls(
             ragged.offsets_for(owner, len(known)),
-            names.dictionary.take(name[order]),
+            names.take(first[order]).dictionary_decode(),
             carried("words", 0),
             carried("at", -np.inf),
             carried("seq", 0),
         )
-        return voices, np.argsort(order)[pairs.indices.to_numpy()[len(earlier) :]]
+        return voices, np.argsort(order)[pair[len(earlier) :]]
 
     def admit(self, voice: np.ndarray, at: np.ndarray, seq: pa.Array) -> np.ndarray:
         """Which records, given in order, come after all that their own speaker said before. Notes the latest."""
