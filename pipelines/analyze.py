@@ -8,6 +8,7 @@ import apache_beam as beam
 import pyarrow.compute as pc
 
 from dialogrank.index_store import current_version, seal_version
+from dialogrank.output import Output
 from dialogrank.pipelines.archive import Written, run_over_archive
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
@@ -22,8 +23,7 @@ from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
 from dialogrank.publishing import WORK, Change
-
-# TEMP from dialogrank.report import write_report
+from dialogrank.report import write_report
 from dialogrank.tables import TABLES
 from dialogrank.transforms.branches import FindSalience, TagActs
 from dialogrank.transforms.index import BuildIndex
@@ -76,7 +76,7 @@ def _publish(
     new += [f"{ranks}/{file}" for file in (staged / ranks).files()]
     (staged / RUN).write_json(record(ranks, counts=counts))
     change.commit([*new, RUN], remove=[RUN, *_earlier_results(change.folder, keep_index, ranks)])
-    # TEMP write_report(Output(change.folder))
+    write_report(Output(change.folder))
 
 
 def _count_words(staged: Place, files: list[str]) -> int:
