@@ -80,7 +80,7 @@ CUE_VALUES = 32  # The others are below this.
 _LATELY = 10
 _TICKS = 100  # Times are binned through a table, in hundredths of a second from -2 s.
 _TIMES = np.arange(-2 * _TICKS, 6 * _TICKS) / _TICKS + 1e-6
-_PAUSE, _GAP, _DURATION, _OFFSET, _STRETCH = range(5)
+_PAUSE, _GAP, _DURATION, _OFFSET, _STRETCH = np.arange(5)
 _BINS = np.array(
     [
         np.searchsorted(edges, _TIMES)
@@ -120,12 +120,12 @@ class Speech(NamedTuple):
     case: np.ndarray
     usual_duration: np.ndarray  # By token.
     unnamed: np.ndarray
+    last_phone: np.ndarray  # Empty unless the model was trained on phone durations.
     channel: np.ndarray
     start: np.ndarray
     end: np.ndarray
     timing: np.ndarray
     opens_turn: np.ndarray
-    last_phone: np.ndarray  # Empty unless the model was trained on phone durations.
 
 
 def link(chunk: Chunk) -> Links:
@@ -147,8 +147,8 @@ def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) ->
         cases_of(spellings).take(spelling),
         vocabulary.durations,
         chunk.words.field("speaker").is_null().to_numpy(zero_copy_only=False),
-        *map(chunk.column, ("channel", "start", "end", "timing", "opens_turn")),
         chunk.column("last_phone_duration")[: None if phones else 0],
+        *map(chunk.column, ("channel", "start", "end", "timing", "opens_turn")),
     )
 
 
@@ -238,12 +238,12 @@ def _describe(
     case: np.ndarray,
     usual_duration: np.ndarray,
     unnamed: np.ndarray,
+    last_phone: np.ndarray,
     channel: np.ndarray,
     start: np.ndarray,
     end: np.ndarray,
     timing: np.ndarray,
     opens_turn: np.ndarray,
-    last_phone: np.ndarray,
 ) -> None:
     for row in range(len(rows)):
         word = rows[row]

@@ -7,7 +7,7 @@ last word counts as much as its first, however long it is. Rounds depend on the 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,9 +39,20 @@ _UNSETTLED = 3  # The last words of a round, which wait for the next.
 # How far a word has come.
 NEW, SCORED, DECIDED, EMITTED = range(4)
 
-# A thread's memory: the forward sums and Viterbi's maxima, each a padded row of labels, then these, of its open act.
-_COUNT, _SPAN, _CLASS, _SURE, _JOINED = range(5)
+# A thread's memory: the forward sums and Viterbi's maxima, each a padded row of labels, and then notes on its open act:
+# its words, the words of all speakers, its class, the chances that its span and that its class are right so far, and
+# whether the next word follows on from the last.
+_NOTES = 6
+_COUNT, _SPAN, _CLASS, _SURE, _NAMED, _JOINED = range(_NOTES)
+
+# A round's work area. In each block, row `k` is for the round's `k`th word and row 0 for the word before it.
+_ROUND = HORIZON_WORDS + 2
+_POTENTIAL, _ALPHA, _BETA, _DELTA, _ONES = np.arange(5) * _ROUND
+_ROWS = _ONES + 1
+_SUMS, _MAXIMA = np.False_, np.True_  # numba would compile a kernel anew for each plain constant that it is given.
 _TINY = np.float32(1e-12)
+
+Arrays = tuple[np.ndarray, ...]
 
 
 class Decoded(NamedTuple):
@@ -68,191 +79,184 @@ class Decoder:
 
     @property
     def memory_size(self) -> int:
-        return 2 * self.width + 5
+        return 2 * self.width + _NOTES
 
     @cached_property
-    def _tables(self) -> tuple[np.ndarray, ...]:
+    def _tables(self) -> Arrays:
         coding = self.coding
-        steps = np.exp(np.maximum(self.transitions - self.transitions.max(), -25))
+        steps = np.pad(np.exp(np.maximum(self.transitions - self.transitions.max(), -25)), (0, len(coding) % 2))
         marked = coding.closes if coding.closes.any() else coding.opens
         sides = aligned(np.array([~marked, marked]))
-        return panels(steps), panels(steps.T), sides, coding.opens, coding.closes, coding.classes
+        padding = 1e4 * (sides.sum(0) - 1)  # Keeps the lanes past the last label from counting.
+        return panels(steps), panels(steps.T), sides, padding, coding.opens, coding.closes, coding.classes
 
     def decode(
         self, scores: np.ndarray, progress: np.ndarray, links: Links, clock: np.ndarray, memory: np.ndarray
     ) -> Decoded:
         """Runs every round that the scored words allow, and updates `progress` and each thread's `memory`."""
         members, counts, classes, labels = np.empty((4, len(progress)), np.int32)
-        found = Decoded(members, counts, classes, np.empty(len(progress), np.float32), labels)
-        scratch = np.empty((5, HORIZON_WORDS + 2, self.width), np.float32)
-        words = (scores, progress, links.previous, links.following, links.thread, clock)
-        window = np.empty((2, HORIZON_WORDS + 2), np.int64)
-        acts, used = _decode(*words, memory, *self._tables, self.end_threshold, *scratch, *window, *found)
-        return Decoded(members[:used], counts[:acts], classes[:acts], found.probabilities[:acts], labels)
+        probabilities = np.empty(len(progress), np.float32)
+        acts, used = _decode(
+            (scores, progress, links.previous, links.following, links.thread, clock),
+            memory,
+            self._tables,
+            float(self.end_threshold),
+            np.ones((_ROWS, self.width), np.float32),
+            np.empty((2, _ROUND), np.int64),
+            (members, counts, classes, probabilities, labels),
+        )
+        return Decoded(members[:used], counts[:acts], classes[:acts], probabilities[:acts], labels)
 
 
 @kernel
-def _step(
-    source: np.ndarray, row: int, steps: np.ndarray, best: bool, weights: np.ndarray, at: int, out: np.ndarray, to: int
-) -> None:
-    """`out[to] = (source[row] @ steps) * weights[at]`, scaled to a maximum of 1. With `best`, sums are maxima."""
-    width, labels = out.shape[1], steps.shape[1]
+def _step(work: np.ndarray, source: int, steps: np.ndarray, best: np.bool_, weights: int, out: int) -> None:
+    """`work[out] = (work[source] @ steps) * work[weights]`, scaled to a maximum of 1. With `best`, sums are maxima."""
+    width, labels, row = work.shape[1], steps.shape[1], np.uint64(source)
     peak = filled(0.0)
     for panel in range(len(steps)):
-        even = odd = filled(0.0)  # Two chains, so that each need not wait for the last addition.
-        for label in range(np.uint64(0), np.uint64(labels), np.uint64(2)):
-            other = np.uint64(min(np.int64(label) + 1, labels - 1))
-            a, b = (
-                load(steps, (panel * labels + np.int64(label)) * WIDTH),
-                load(steps, (panel * labels + np.int64(other)) * WIDTH),
-            )
-            x, y = source[np.uint64(row), label], source[np.uint64(row), other] * np.float32(other != label)
+        even = odd = filled(0.0)  # Two chains, so that neither waits for the last addition.
+        for label in range(0, labels, 2):
+            at = (panel * labels + label) * WIDTH
+            a, b = load(steps, at), load(steps, at + WIDTH)
+            x, y = work[row, np.uint64(label)], work[row, np.uint64(label + 1)]
             if best:
                 even, odd = larger(even, times(a, x)), larger(odd, times(b, y))
             else:
                 even, odd = times_add(a, x, even), times_add(b, y, odd)
-        result = times(larger(even, odd) if best else add(even, odd), load(weights, at * width + panel * WIDTH))
-        store(out, to * width + panel * WIDTH, result)
+        result = times(larger(even, odd) if best else add(even, odd), load(work, weights * width + panel * WIDTH))
+        store(work, out * width + panel * WIDTH, result)
         peak = larger(peak, result)
     scale = np.float32(1) / largest(peak)
-    for lane in range(to * width, (to + 1) * width, WIDTH):
-        store(out, lane, larger(times(load(out, lane), scale), _TINY))
+    for lane in range(out * width, (out + 1) * width, WIDTH):
+        store(work, lane, larger(times(load(work, lane), scale), _TINY))
+
+
+@kernel
+def _look(
+    work: np.ndarray, scores: np.ndarray, window: np.ndarray, size: int, backward: np.ndarray, padding: np.ndarray
+) -> None:
+    """The potentials of a round's words, and their backward sums."""
+    width = work.shape[1]
+    for k in range(size, 0, -1):
+        peak = filled(-1e30)
+        for lane in range(0, width, WIDTH):
+            peak = larger(peak, add(load(scores, window[k] * width + lane), load(padding, lane)))
+        shift = -largest(peak)
+        for lane in range(0, width, WIDTH):
+            potential = exp(add(add(load(scores, window[k] * width + lane), load(padding, lane)), shift))
+            beta = load(work, (_BETA + k if k < size else _ONES) * width + lane)
+            store(work, (_POTENTIAL + k) * width + lane, potential)
+            store(work, (_BETA + k) * width + lane, beta)
+            store(work, (_DELTA + k) * width + lane, times(potential, beta))
+        if k > 1:
+            _step(work, _DELTA + k, backward, _SUMS, _ONES, _BETA + k - 1)
+
+
+@kernel
+def _best_path(work: np.ndarray, forward: np.ndarray, size: int, labels: int, path: np.ndarray) -> None:
+    """Viterbi's way back, from the last word of a round."""
+    for k in range(size, 0, -1):
+        top = np.float32(-1)
+        for label in range(labels):
+            value = work[_DELTA + k, label]
+            if k < size:
+                value *= forward[path[k + 1] // WIDTH, label, path[k + 1] % WIDTH]
+            if value > top:
+                top, path[k] = value, label
 
 
 @kernel
 def _decode(
-    scores: np.ndarray,
-    progress: np.ndarray,
-    previous: np.ndarray,
-    following: np.ndarray,
-    thread: np.ndarray,
-    clock: np.ndarray,
+    words: Arrays,
     memory: np.ndarray,
-    forward: np.ndarray,
-    backward: np.ndarray,
-    sides: np.ndarray,
-    opens: np.ndarray,
-    closes: np.ndarray,
-    classes: np.ndarray,
+    tables: Arrays,
     end_threshold: float,
-    potential: np.ndarray,
-    alpha: np.ndarray,
-    beta: np.ndarray,
-    delta: np.ndarray,
-    spare: np.ndarray,
-    window: np.ndarray,
-    path: np.ndarray,
-    members: np.ndarray,
-    word_counts: np.ndarray,
-    act_classes: np.ndarray,
-    probabilities: np.ndarray,
-    labels: np.ndarray,
+    work: np.ndarray,
+    places: np.ndarray,
+    found: Arrays,
 ) -> tuple[int, int]:
-    """In the scratch arrays, row 0 is what came before the round and row `k` is its `k`th word."""
-    label_count, width = len(classes), scores.shape[1]
-    notes = 2 * width
-    viterbi = end_threshold == 0
+    """Returns the number of acts found, and of their words."""
+    scores, progress, previous, following, thread, clock = words
+    forward, backward, sides, padding, opens, closes, classes = tables
+    members, word_counts, act_classes, probabilities, labels = found
+    window, path, width, viterbi = places[0], places[1], work.shape[1], end_threshold == 0
     acts = used = 0
     for first in range(len(progress)):
         if progress[first] != SCORED or (previous[first] >= 0 and progress[previous[first]] == SCORED):
             continue
-        size, word = 0, first
+        size: Any = np.int64(0)
+        word = first
         while word >= 0 and word - first <= HORIZON_WORDS and clock[word] <= clock[first] + LAG:
             size += 1
-            window[size] = word
-            word = following[word]
+            window[size], word = word, following[word]
         if progress[window[size]] == NEW:
             continue
         settled = size if word < 0 else max(1, size - _UNSETTLED)
-        own = thread[first]
-        joined = memory[own, notes + _JOINED] > 0
+        kept, note = thread[first] * memory.shape[1], memory[thread[first], 2 * width :]
+        starts_afresh = note[_JOINED] == 0
+        if starts_afresh:
+            note[_SURE] = 1
 
-        for k in range(1, size + 1):
-            peak = filled(-1e30)
-            for lane in range(0, width, WIDTH):
-                real = add(load(sides, lane), load(sides, width + lane))
-                score = times_add(add(real, -1.0), 1e4, load(scores, window[k] * width + lane))
-                store(potential, k * width + lane, score)
-                peak = larger(peak, score)
-            shift = -largest(peak)
-            for lane in range(k * width, (k + 1) * width, WIDTH):
-                store(potential, lane, exp(add(load(potential, lane), shift)))
+        _look(work, scores, window, size, backward, padding)
         for lane in range(0, width, WIDTH):
-            store(alpha, lane, load(memory, own * memory.shape[1] + lane))
-            store(delta, lane, load(memory, own * memory.shape[1] + width + lane))
-            store(spare, lane, 1.0)
-            store(beta, size * width + lane, 1.0)
-            store(alpha, width + lane, load(potential, width + lane))
-            store(delta, width + lane, load(potential, width + lane))
-        for k in range(size, 1, -1):
-            for lane in range(0, width, WIDTH):
-                store(spare, width + lane, times(load(beta, k * width + lane), load(potential, k * width + lane)))
-            _step(spare, np.int64(1), backward, np.bool_(False), spare, np.int64(0), beta, k - 1)
-
+            store(work, _ALPHA * width + lane, load(memory, kept + lane))
+            store(work, _DELTA * width + lane, load(memory, kept + width + lane))
+            store(work, (_ALPHA + 1) * width + lane, load(work, (_POTENTIAL + 1) * width + lane))
+            store(work, (_DELTA + 1) * width + lane, load(work, (_POTENTIAL + 1) * width + lane))
         if viterbi:
-            for k in range(1 if joined else 2, size + 1):
-                _step(delta, k - 1, forward, viterbi, potential, k, delta, k)
-            for k in range(size, 0, -1):
-                top = np.float32(-1)
-                for label in range(label_count):
-                    value = delta[k, label]
-                    if k < size:
-                        value *= forward[path[k + 1] // WIDTH, label, path[k + 1] % WIDTH]
-                    if value > top:
-                        top, path[k] = value, label
+            for k in range(1 + starts_afresh, size + 1):
+                _step(work, _DELTA + k - 1, forward, _MAXIMA, _POTENTIAL + k, _DELTA + k)
+            _best_path(work, forward, size, len(classes), path)
 
         for k in range(1, settled + 1):
-            word = window[k]
-            if joined or k > 1:
-                _step(alpha, k - 1, forward, np.bool_(False), potential, k, alpha, k)
+            word, alpha, beta = window[k], _ALPHA + k, _BETA + k
+            if k > starts_afresh:
+                _step(work, alpha - 1, forward, _SUMS, _POTENTIAL + k, alpha)
             unmarked = marked = filled(0.0)
             for lane in range(0, width, WIDTH):
-                belief = times(load(alpha, k * width + lane), load(beta, k * width + lane))
+                belief = times(load(work, alpha * width + lane), load(work, beta * width + lane))
                 unmarked = times_add(belief, load(sides, lane), unmarked)
                 marked = times_add(belief, load(sides, width + lane), marked)
             without, within = total(unmarked), total(marked)
-            span = memory[own, notes + _SPAN] + following[word] - word
-            must_end = following[word] < 0 or span >= LONGEST_ACT
-            if viterbi:
-                side = np.int64(sides[1, path[k]])
-                ends = must_end or closes[path[k]] or (k < size and opens[path[k + 1]])
-            else:
-                ends = must_end or within > end_threshold * (within + without)
-                side = np.int64(ends)
-            mass = within if side else without
-            # Later words are judged given this decision, so the act's probability is a plain product.
-            for lane in range(0, width, WIDTH):
-                store(alpha, k * width + lane, times(load(alpha, k * width + lane), load(sides, side * width + lane)))
+
+            note[_COUNT] += 1
+            note[_SPAN] += following[word] - word
+            ends = following[word] < 0 or note[_SPAN] >= LONGEST_ACT
             label = path[k] if viterbi else 0
+            if viterbi:
+                ends = ends or closes[label] or (k < size and opens[path[k + 1]])
+            else:
+                ends = ends or within > end_threshold * (within + without)
+            is_marked = sides[1, label] > 0 if viterbi else ends
+            mass = within if is_marked else without
+            chance = mass / (within + without)
+            note[_SURE] *= chance
+            # Later words are judged given this decision, so an act's probability is a plain product.
+            for lane in range(0, width, WIDTH):
+                side = load(sides, is_marked * width + lane)
+                store(work, alpha * width + lane, times(load(work, alpha * width + lane), side))
             if ends and not viterbi:
-                for other in range(label_count):
-                    if alpha[k, other] * beta[k, other] > alpha[k, label] * beta[k, label]:
+                for other in range(len(classes)):
+                    if work[alpha, other] * work[beta, other] > work[alpha, label] * work[beta, label]:
                         label = other
             labels[word], progress[word] = label, DECIDED
-            count = np.int64(memory[own, notes + _COUNT]) + 1
-            chance = mass / (within + without)
-            sure = chance * (memory[own, notes + _SURE] if joined or k > 1 else np.float32(1))
-            act = classes[label]
-            if act < 0:
-                act = np.int64(memory[own, notes + _CLASS]) if count > 1 else 0
+            if classes[label] >= 0 and (ends or is_marked):
+                named = np.float32(0)
+                for other in range(len(classes)):
+                    named += work[alpha, other] * work[beta, other] * np.float32(classes[other] == classes[label])
+                note[_CLASS], note[_NAMED] = classes[label], named / mass
             if ends:
-                if classes[label] >= 0:
-                    named = np.float32(0)
-                    for other in range(label_count):
-                        named += alpha[k, other] * beta[k, other] * np.float32(classes[other] == act)
-                    sure *= named / mass
-                word_counts[acts], act_classes[acts], probabilities[acts] = count, act, sure
-                acts += 1
-                used += count
-                for back in range(1, count + 1):
+                word_counts[acts], act_classes[acts] = note[_COUNT], note[_CLASS]
+                probabilities[acts] = note[_SURE] * note[_NAMED]
+                acts, used = acts + 1, used + word_counts[acts]
+                for back in range(1, word_counts[acts - 1] + 1):
                     members[used - back], progress[word] = word, EMITTED
                     word = previous[word]
-                count, span, sure = 0, 0, chance
-            memory[own, notes + _COUNT], memory[own, notes + _SPAN] = count, span
-            memory[own, notes + _CLASS], memory[own, notes + _SURE] = act, sure
-        memory[own, notes + _JOINED] = following[window[settled]] >= 0
+                note[_COUNT] = note[_SPAN] = note[_CLASS] = note[_NAMED] = 0
+                note[_SURE] = chance
+
+        note[_JOINED] = following[window[settled]] >= 0
         for lane in range(0, width, WIDTH):
-            store(memory, own * memory.shape[1] + lane, load(alpha, settled * width + lane))
-            if viterbi:
-                store(memory, own * memory.shape[1] + width + lane, load(delta, settled * width + lane))
+            store(memory, kept + lane, load(work, (_ALPHA + settled) * width + lane))
+            store(memory, kept + width + lane, load(work, (_DELTA + settled) * width + lane))
     return acts, used

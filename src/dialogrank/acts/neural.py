@@ -5,6 +5,7 @@ The LSTMs only run forward, so each word is scored once and for all; what lies a
 
 from collections.abc import Mapping
 from itertools import count, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def _embed(embedding: np.ndarray, widths: np.ndarray, cues: np.ndarray) -> np.nd
 
 
 @kernel
-def _multiply_add(inputs: np.ndarray, weights: np.ndarray, out: np.ndarray, first: int, stop: int) -> None:
+def _multiply_add(inputs: np.ndarray, weights: np.ndarray, out: np.ndarray, first: Any, stop: int) -> None:
     """`out += inputs @ weights` for some rows. Every sum runs in the same order, whichever rows go together."""
     depth, width = weights.shape[1], out.shape[1]
     fours = stop - (stop - first) % 4

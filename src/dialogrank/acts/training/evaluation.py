@@ -54,7 +54,7 @@ def evaluate(model: ActModel, corpus: Corpus, style: Style) -> Outcome:
 
 
 def relabel(model: ActModel, corpus: Corpus) -> Corpus:
-    """The corpus with the model's acts, found with the help of all punctuation, and cut at the corpus's own ends too."""
+    """The corpus with the model's acts, found with all punctuation in view, and cut at the corpus's own ends too."""
     found = evaluate(model, corpus, Style(messages=1)).found
     act = np.empty(len(corpus), np.int64)
     act[corpus.by_voice] = np.repeat(np.arange(len(found.names)), found.word_counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -41,7 +42,7 @@ class Encoder(nn.Module):
         self.cue_values = nn.Parameter(0.03 * torch.randn(len(CUE_ROWS), CUE_VALUES, shape.first))
         self.cue_base = torch.zeros(len(CUE_ROWS) * CUE_VALUES, shape.first)
         sizes = [shape.first, *shape.lstms]
-        self.lstms = nn.ModuleList(nn.LSTM(*pair) for pair in zip(sizes, sizes[1:], strict=False))
+        self.lstms = nn.ModuleList(nn.LSTM(*pair) for pair in pairwise(sizes))
         self.top = nn.Linear(sum(sizes), shape.top)
         self.labels = nn.Linear(shape.top, label_count)
         self.transitions = nn.Parameter(torch.zeros(label_count, label_count))

@@ -34,7 +34,7 @@ class Task:
 
     name: str
     train: Corpus
-    dev: Corpus  # Only calibrates the confidences. It may be empty.
+    dev: Corpus | None  # Only calibrates the confidences.
     coding: str = "BIE"
     seed: int = 0
 
@@ -51,7 +51,7 @@ class Task:
 
     def finish(self, header: Header, vocabulary: Vocabulary, arrays: Mapping[str, np.ndarray]) -> ActModel:
         model = ActModel(header, vocabulary, arrays)
-        return calibrate(model, self.dev) if len(self.dev) else model
+        return calibrate(model, self.dev) if self.dev else model
 
 
 def split_for_training(corpus: Corpus) -> tuple[Corpus, Corpus]:

@@ -63,8 +63,8 @@ def _descend(
     squares: np.ndarray,
     picks: np.ndarray,
     by_score: np.ndarray,
-    rate: float,
-    damping: float,
+    rate: np.float32,
+    damping: np.float32,
 ) -> None:
     """One step for the rows in `picks`, but row 0, which stands for no feature. `slopes` is zero before and after."""
     for word in range(len(picks)):
