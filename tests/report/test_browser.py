@@ -96,7 +96,7 @@ def test_markup_shows_as_text(open_report, analyzed):
 
 def test_one_conversation_opens_at_once_and_a_long_one_turns_its_pages(open_report, analyzed):
     page = open_report(analyzed([{"conversation_id": "long", "text": f"line {n} here"} for n in range(2000)]))
-    expect(page.locator(".heading")).to_contain_text("times are estimated")
+    expect(page.locator(".heading").first).to_contain_text("times are estimated")
     page.get_by_role("slider").press("End")
     expect(page.locator(".line.current")).to_contain_text("line 1999 here")
     page.get_by_role("button", name="Earlier lines").click()
@@ -121,7 +121,7 @@ def test_a_running_stream_shows_its_open_conversations(open_report, demo_copy, r
     page.get_by_label("Show").select_option("Still open")
     expect(page.locator(".listing tbody tr")).to_contain_text(["airbag"])
     page.locator(".alerts").get_by_role("link").first.click()
-    expect(page.locator(".heading")).to_contain_text("Still open")
+    expect(page.locator(".heading").first).to_contain_text("Still open")
     expect(page.locator(".line.current")).to_contain_text("Alert")
 
 

@@ -28,7 +28,7 @@ def test_the_demo_leads_with_the_airbag_call_and_holds_every_word(demo):
         detail = data[f"conversation-{row}"]
         assert detail["utterances"]["text"] == [line["text"] for line in said if line["conversation_id"] == name]
         assert sum(map(int, " ".join(detail["acts"]["word_counts"]).split())) == data["listing"]["word_count"][row]
-        assert detail["similar"]["id"] and name not in detail["similar"]["id"]
+        assert len(set(detail["similar"]["conversation_id"]) - {name}) == 5
 
 
 def test_the_demo_shows_the_new_problem_of_its_last_week(demo):

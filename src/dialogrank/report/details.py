@@ -1,6 +1,7 @@
 """The data of the conversations that are shown in full."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from dialogrank.speakers import SPEAKERS
 MAX_IN_FULL = 1200
 MAX_PAIRS = 30_000_000  # Each conversation in full is compared with all others, to find similar ones.
 MAX_WORDS = 60_000  # Of one conversation, unless it was asked for by name.
+MIN_EXPLAINED = 3  # With none flagged, the page shows those that come closest.
 MAX_POINTS = 600  # On a timeline.
 # Rough sizes in the page. They only save reading what could not fit.
 _WORD_BYTES, _CONVERSATION_BYTES = 10, 3500
@@ -36,24 +38,26 @@ def details(output: Output, listing: Listing, count: int) -> Iterator[dict[str, 
     if not count:
         return
     keys = listing.keys(count)
-    utterances, acts, names = _transcripts(output, keys, listing.asked)
-    alerts = rows_of(output, "alerts", ["time", "speaker", "term", "score", "threshold"], keys)
-    tags = rows_of(output, "terms", ["rank", "term"], keys)
+    explained = max(listing.asked + pc.sum(listing.conversations["is_unusual"], min_count=0).as_py(), MIN_EXPLAINED)
     measures = [name for name in SPEAKERS.names[2:] if name != "act_counts"]
-    explained = max(listing.asked + pc.sum(listing.conversations["is_unusual"], min_count=0).as_py(), 3)
-    sections = {
-        "utterances": by_conversation(utterances, count, ["start"]),
-        "acts": by_conversation(acts, count),
-        "names": by_conversation(names, count),
-        "saliency": by_conversation(_saliency(output, keys), count, ["time"]),
-        "topics": by_conversation(rows_of(output, "topics", ["start", "end", "terms"], keys), count, ["start"]),
-        "alerts": by_conversation(alerts, count, ["time"]),
-        "tags": by_conversation(tags, count, ["rank"]),
-        "speakers": by_conversation(rows_of(output, "speakers", measures, keys), count),
-        "ranks": by_conversation(questions.plotted_ranks(output, keys), count),
-        "reasons": by_conversation(questions.reasons(output, keys.slice(0, explained)), count, ["rank"]),
-        "similar": by_conversation(questions.similar(output, keys), count, ["rank"]),
-    }
+    with ThreadPoolExecutor(1) as pool:
+        similar = pool.submit(questions.similar, output, keys)
+        ranks = pool.submit(questions.plotted_ranks, output, keys)
+        utterances, acts, names = _transcripts(output, keys, listing.asked)
+        tables = {  # Each with the columns that put its rows in order.
+            "utterances": (utterances, []),
+            "acts": (acts, []),
+            "names": (names, []),
+            "saliency": (_saliency(output, keys), ["time"]),
+            "topics": (rows_of(output, "topics", ["start", "end", "terms"], keys), ["start"]),
+            "alerts": (rows_of(output, "alerts", ["time", "speaker", "term", "kind"], keys), ["time"]),
+            "tags": (rows_of(output, "terms", ["rank", "term"], keys), ["rank"]),
+            "speakers": (rows_of(output, "speakers", measures, keys), []),
+            "reasons": (questions.reasons(output, keys.slice(0, explained)), ["rank"]),
+            "similar": (similar.result(), ["rank"]),
+            "ranks": (ranks.result(), []),
+        }
+    sections = {name: by_conversation(table, count, order) for name, (table, order) in tables.items()}
     for values in zip(*sections.values(), strict=True):
         yield dict(zip(sections, values, strict=True))
 

@@ -42,7 +42,7 @@ def _alerts(output: Output, listing: Listing, listed: int) -> dict[str, list[Any
     """Those of the most notable conversations. A conversation shown in full has all its own."""
     counts = listing.conversations["alerts"].to_numpy()[:listed]
     enough = int(np.searchsorted(np.cumsum(counts), MAX_ALERTS)) + 1
-    columns = ["time", "speaker", "term", "score", "threshold", "quote"]
+    columns = ["time", "speaker", "term", "score", "threshold", "kind", "quote"]
     alerts = rows_of(output, "alerts", columns, listing.keys(min(enough, listed)))
     alerts = alerts.sort_by([("row", "ascending"), ("time", "ascending"), ("term", "ascending")]).slice(0, MAX_ALERTS)
     quotes = pc.utf8_slice_codeunits(alerts["quote"], 0, MAX_QUOTE)

@@ -1,6 +1,7 @@
 """Picks the rows of some conversations out of an output table, and turns columns into JSON's plain values."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def by_conversation(table: pa.Table, count: int, order: Sequence[str] = ()) -> I
     table = table.drop_columns("row").take(sorting)
     columns = {name: plain(table[name]) for name in table.column_names}
     offsets = ragged.offsets_for(rows, count).tolist()
-    for start, stop in zip(offsets, offsets[1 : count + 1], strict=False):
+    for start, stop in pairwise(offsets):
         yield {name: values[start:stop] for name, values in columns.items()}
 
 

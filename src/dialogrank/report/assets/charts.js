@@ -40,7 +40,7 @@ function plot(title, across, up, draw) {
 // Dots for the terms. The first few tags are larger and named, where the name has room.
 function dots(terms, tags, place) {
   const taken = [];
-  const named = terms.filter((term) => tags.includes(term.term)).slice(0, NAMED_POINTS);
+  const named = tags.flatMap((tag) => terms.filter((term) => term.term === tag)).slice(0, NAMED_POINTS);
   const names = named.map((term) => {
     const [x, y] = place(term);
     const width = 6.5 * term.term.length;
@@ -50,7 +50,7 @@ function dots(terms, tags, place) {
     const anchor = left < x ? { x: x - 7, "text-anchor": "end" } : { x: left };
     return svg("text", { class: "name", y: y + 4, ...anchor }, term.term);
   });
-  const circles = terms.toReversed().map((term) => {
+  const circles = terms.toSorted((a, b) => tags.includes(a.term) - tags.includes(b.term)).map((term) => {
     const [cx, cy] = place(term);
     const isTag = tags.includes(term.term);
     const about = `${term.term}: rank ${whole(term.segment_rank)} here, ${whole(term.universal_rank)} overall; RRD ${rounded(term.rrd)}`;

@@ -1,6 +1,7 @@
 // Reads the JSON blocks that report/*.py wrote. A conversation is known by its row in the listing.
 
 const ACTS = ["statement", "question", "backchannel", "floor-grabber", "disruption"];
+const ALERT_KINDS = { saliency: "stands out", novelty: "unusual so far", watch: "watch list" };
 const dataBlock = (name) => document.getElementById(`data-${name}`);
 const readBlock = (name) => JSON.parse(dataBlock(name).textContent);
 
@@ -37,6 +38,7 @@ function findRow(id, part) {
 
 // The address of a conversation, optionally at a time or with a term to find.
 const addressOf = (id, part, place) => `#${new URLSearchParams({ id, ...(part ? { part } : {}), ...place })}`;
+const placeAt = (at, speaker) => (speaker === null ? { at } : { at, speaker });
 const linkTo = (row, place, label = nameOf(row)) =>
   el("a", { href: addressOf(listing.id[row], listing.part[row], place) }, label);
 

@@ -74,7 +74,7 @@ function searchRows(rows, query) {
       listing.fields.some((field, number) => valueMatches[number][field.codes[row]]) ||
       alerted.has(row);
     if (isDirect) direct.push(row);
-    else if (detailOf(row)?.utterances.text.some((text) => has(text, pattern))) spoken.push(row);
+    else if (says(row, pattern)) spoken.push(row);
   }
   return direct.concat(spoken);
 }

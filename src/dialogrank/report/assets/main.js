@@ -41,7 +41,9 @@ addEventListener("hashchange", route);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, select")) return;
   event.preventDefault();
-  document.querySelector('main:not([hidden]) input[type="search"]')?.focus();
+  const search = document.querySelector('main:not([hidden]) input[type="search"]');
+  search?.focus();
+  search?.select();
 });
 
 setTheme(prefersDark.matches);

@@ -17,10 +17,10 @@ function buildOverview(root) {
     status.hidden = !isFiltered;
     // Someone who searches wants the matches before anything else.
     if (!rows.length) show(results, panel("empty", isFiltered ? "Nothing matches" : "No conversations yet"));
-    else if (filters.query()) show(results, list, volume, alertsPanel(rows, true));
+    else if (filters.query()) show(results, list, volume, alertsPanel(rows));
     else {
       const overTime = [volume, !isFiltered && risingPanel(pick)].filter(Boolean);
-      show(results, unusualPanel(rows, pick), alertsPanel(rows, isFiltered),
+      show(results, unusualPanel(rows, pick), alertsPanel(rows),
         overTime.length > 0 && el("div", { class: "pair" }, overTime), commonTagsPanel(rows, pick), list);
     }
   }
@@ -69,28 +69,29 @@ function unusualPanel(rows, pick) {
   return panel("unusual", "Unusual conversations", about, cards, more);
 }
 
-function alertsPanel(rows, isFiltered) {
+function alertsPanel(rows) {
   const wanted = new Set(rows);
   const alerts = allAlerts.filter((alert) => wanted.has(alert.row));
-  if (!alerts.length) return isFiltered ? null : panel("alerts", "Alerts", "none was raised");
+  if (!alerts.length) return null;
   const body = el("tbody");
-  const line = ({ row, time, speaker, term, score, threshold, quote }) =>
+  const line = ({ row, time, speaker, term, score, threshold, kind, quote }) =>
     el("tr", null,
-      td(linkTo(row, { at: time, ...(speaker === null ? {} : { speaker }) }, [nameOf(row), " ", muted(clock(time))])),
+      td(linkTo(row, placeAt(time, speaker), [nameOf(row), " ", !isEstimated(row) && muted(clock(time))])),
       td(term),
+      td(muted(ALERT_KINDS[kind]), "nowrap"),
       td(el("p", { class: "quote" }, muted(speakerName(speaker)), el("bdi", null, marked(quote ?? "", termPattern([term]))))),
-      td(score === null ? "watch list" : [rounded(score), muted(` / ${rounded(threshold)}`)], "number"));
+      td(score === null ? "–" : [score.toFixed(2), threshold !== null && muted(` / ${threshold.toFixed(2)}`)], "number"));
   const isPartial = allAlerts.length < overview.totals.alerts;
-  const about = "a term stood out while people were talking" + (isPartial ? `; the first ${whole(allAlerts.length)} are here` : "");
+  const about = "raised while people were still talking" + (isPartial ? `; the first ${whole(allAlerts.length)} are here` : "");
   const more = inPages(body, alerts, 6, line);
   return panel("alerts", "Alerts", about,
-    table([th("Conversation"), th("Term"), th("What was said"), th("Score / threshold", "number")], body), more);
+    table([th("Conversation"), th("Term"), th("Why"), th("What was said"), th("Score / threshold", "number")], body), more);
 }
 
 function listPanel(rows, query, pick) {
   const pattern = query && typedPattern(query);
   const fields = listing.fields.slice(0, 3);
-  const name = (row) => [linkTo(row, query && { find: query }), " ", badgesOf(row)];
+  const name = (row) => [linkTo(row, pattern && says(row, pattern) && { find: query }), " ", badgesOf(row)];
   const about = (row) => [chips(tagsOf(row).slice(0, 5), pick), quoteFrom(row, pattern)];
   const columns = [
     { label: "Conversation", cell: name, key: (row) => listing.id[row], isText: true },
@@ -100,6 +101,9 @@ function listPanel(rows, query, pick) {
       return { label: field.name, kind: "field", cell: value, key: value, isText: true };
     }),
     dated.length && { label: "Started (UTC)", kind: "nowrap", values: listing.minute, format: moment },
+    rows.some((row) => !isEstimated(row)) && {
+      label: "Length", kind: "number", values: listing.duration, cell: (row) => (isEstimated(row) ? "–" : clock(listing.duration[row])),
+    },
     { label: "Words", kind: "number", values: listing.word_count, format: whole },
     { label: "Novelty", kind: "number", values: listing.novelty, format: (novelty) => novelty.toFixed(1) },
   ].filter(Boolean);

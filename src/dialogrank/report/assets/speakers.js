@@ -1,6 +1,6 @@
 // The `speakers` table of one conversation, with a column for each speaker.
 
-const MAX_SPEAKERS = 30;
+const SPEAKERS_ABREAST = 3;
 const MEASURES = [
   ["Share of words", "word_share", percent],
   ["Talk time", "talk_time", clock],
@@ -20,15 +20,19 @@ const MEASURES = [
 function speakersPanel(detail) {
   const everyone = rowsOf(detail.speakers).sort((a, b) => b.word_count - a.word_count);
   if (!everyone.length) return null;
-  const speakers = everyone.slice(0, MAX_SPEAKERS);
   const heading = ({ speaker }) => {
     const voice = Math.max(detail.names.speaker.indexOf(speaker), 0);
     return th(speakerName(speaker), `number ${voiceClass(voice)}`, { title: speakerName(speaker) });
   };
-  const line = ([label, name, format]) =>
-    speakers.some((speaker) => speaker[name] !== null) &&
+  const line = (speakers, [label, name, format]) =>
+    everyone.some((speaker) => speaker[name] !== null) &&
     el("tr", null, el("th", { scope: "row" }, label),
       speakers.map((speaker) => td(speaker[name] === null ? "–" : format(speaker[name]), "number")));
-  const about = speakers.length > 3 && `${whole(everyone.length)}, the most talkative first; scroll sideways`;
-  return panel("speakers", "Speakers", about, table([td(""), speakers.map(heading)], el("tbody", null, MEASURES.map(line))));
+  const tableOf = (speakers) =>
+    table([td(""), speakers.map(heading)], el("tbody", null, MEASURES.map((measure) => line(speakers, measure))));
+
+  const groups = Object.values(Object.groupBy(everyone, (_, place) => Math.floor(place / SPEAKERS_ABREAST)));
+  const others = everyone.length - SPEAKERS_ABREAST;
+  return panel("speakers", "Speakers", others > 0 && "the most talkative first", tableOf(groups[0]),
+    others > 0 && el("details", null, el("summary", null, counted(others, "more speaker")), groups.slice(1).map(tableOf)));
 }

@@ -29,6 +29,7 @@ function typedPattern(text) {
 }
 
 const has = (text, pattern) => text.search(pattern) >= 0;
+const says = (row, pattern) => detailOf(row)?.utterances.text.some((text) => has(text, pattern));
 
 function marked(text, pattern) {
   const pieces = [];
@@ -53,6 +54,7 @@ function quoteFrom(row, pattern) {
   const space = line.indexOf(" ", from + QUOTE_LENGTH);
   const until = Math.min(space < 0 ? line.length : space, from + 2 * QUOTE_LENGTH);
   const excerpt = `${from ? "… " : ""}${line.slice(from, until)}${until < line.length ? " …" : ""}`;
-  const source = linkTo(row, { at: start[best] / 10 }, `${speakerName(detail.names.speaker[voice[best]])}, ${clock(start[best] / 10)}`);
+  const [at, speaker] = [start[best] / 10, detail.names.speaker[voice[best]]];
+  const source = linkTo(row, placeAt(at, speaker), speakerName(speaker) + (isEstimated(row) ? "" : `, ${clock(at)}`));
   return el("blockquote", { class: "quote" }, muted(source), el("bdi", null, "“", marked(excerpt, pattern), "”"));
 }

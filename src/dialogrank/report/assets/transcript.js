@@ -83,7 +83,7 @@ function makeTranscript(detail, tags, onMove) {
       el("span", { class: "who", title: role ? `${speaker} (${role})` : speaker }, speaker),
       el("p", { dir: "auto" }, spoken(line)),
       alertsAt.has(line) && el("span", { class: "badges" },
-        alertsAt.get(line).map((alert) => el("span", { class: "badge warn" }, `▲ Alert: ${alert.term}`))));
+        alertsAt.get(line).map((alert) => el("span", { class: "badge warn" }, `▲ Alert, ${ALERT_KINDS[alert.kind]}: ${alert.term}`))));
     lineNodes.set(line, node);
     return [topicAt.has(line) && el("h3", { class: "passage" }, muted("Topic  "), topicAt.get(line).terms.join(", ")), node];
   }
