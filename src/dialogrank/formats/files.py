@@ -3,6 +3,9 @@
 import gzip
 import io
 import json
+import traceback
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +14,7 @@ from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
 import jiter
+import pyarrow as pa
 
 from dialogrank.formats import limits
 from dialogrank.formats.options import ReadOptions
@@ -18,6 +22,7 @@ from dialogrank.formats.rejects import Unreadable
 
 OpenFile = Callable[[str], BinaryIO]
 
+DAMAGED = "the file is damaged or cut short"
 HEAD_BYTES = 256 << 10
 # What tools and spreadsheets save text in. A longer list would only give the detector more ways to be wrong.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030")
@@ -43,14 +48,28 @@ class File:
         self.name = piece.name
         self.suffix = suffix_of(piece.path)
         self.compressed = raw.read(2) == b"\x1f\x8b"
+        self._unzipped: _Unzipped | None = None
         self.head = self.stream().read(HEAD_BYTES)
+        if not self.head:
+            self.check_end()
 
     def stream(self, start: int = 0, stop: int | None = None) -> BinaryIO:
         self.raw.seek(start)
-        return io.BufferedReader(_Unzipped(self.raw) if self.compressed else _Stretch(self.raw, start, stop))
+        self._unzipped = _Unzipped(self.raw) if self.compressed else None
+        return io.BufferedReader(self._unzipped or _Stretch(self.raw, start, stop))
+
+    @property
+    def ended_early(self) -> bool:
+        """Whether the last stream stopped at damage. What came before that can still be used."""
+        return bool(self._unzipped and self._unzipped.damage)
+
+    def check_end(self) -> None:
+        if self._unzipped and self._unzipped.damage:
+            raise Unreadable(f"{DAMAGED}: {self._unzipped.damage}")
 
     def whole(self) -> bytes:
         if len(self.head) < HEAD_BYTES:
+            self.check_end()
             return self.head
         limit = limits.MAX_DOCUMENT_BYTES
         if self.piece.size > limit or len(data := self.stream().read(limit + 1)) > limit:
@@ -58,6 +77,7 @@ class File:
                 f"the file is over {limit >> 20} MiB, the limit for its format; split it, "
                 "or save it as Parquet, CSV or JSON Lines, which have no limit"
             )
+        self.check_end()
         return data
 
     def seekable(self) -> BinaryIO:
@@ -96,6 +116,14 @@ def opened(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[
         yield File(piece, raw, options)
 
 
+def is_damage(error: Exception) -> bool:
+    """Whether a file's bytes are at fault, and not the disk or the network that they came from."""
+    if isinstance(error, OSError):
+        # Arrow reports bad bytes as an OSError too, but raises it itself, and with no number.
+        return not error.errno and "pyarrow" in traceback.extract_tb(error.__traceback__)[-1].filename
+    return isinstance(error, pa.ArrowException | zipfile.BadZipFile | zlib.error | EOFError | UnicodeError)
+
+
 def suffix_of(path: str) -> str:
     return PurePosixPath(path.lower().removesuffix(".gz")).suffix
 
@@ -124,12 +152,16 @@ class _Unzipped(io.RawIOBase):
     def __init__(self, raw: BinaryIO) -> None:
         self._raw = raw
         self._gzip = gzip.GzipFile(fileobj=raw, mode="rb")
+        self.damage: Exception | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._gzip.read1(min(len(buffer), limits.MEBIBYTE))
+        try:
+            data = b"" if self.damage else self._gzip.read1(min(len(buffer), limits.MEBIBYTE))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            self.damage, data = error, b""
         if self._gzip.tell() > max(4 * limits.MEBIBYTE, limits.MAX_GZIP_RATIO * self._raw.tell()):
             raise Unreadable(f"the file unzips to over {limits.MAX_GZIP_RATIO} times its size; if it is real, unzip it")
         buffer[: len(data)] = data

@@ -1,8 +1,5 @@
 """Reads files, live messages and tables in memory into records. Bad content gives rejects, never an error."""
 
-import gzip
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +14,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.formats import detect, limits, transcripts
 from dialogrank.formats.detect import Kind, Table
 from dialogrank.formats.dialogues import split_dialogues
-from dialogrank.formats.files import File, OpenFile, Piece, opened, suffix_of
+from dialogrank.formats.files import DAMAGED, File, OpenFile, Piece, is_damage, opened, suffix_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import NotATranscript, Reject, Unreadable, reject_table
 from dialogrank.formats.tables import delimited, json_rows, parquet
@@ -26,11 +23,11 @@ from dialogrank.formats.tables.convert import CONTENT, Converter
 from dialogrank.formats.tables.lines import split_at_lines
 from dialogrank.formats.tables.metadata_file import conversation_facts
 from dialogrank.formats.tables.times import as_timestamps
+from dialogrank.formats.transcripts.transcript import WRONG_SHAPE
 from dialogrank.records import RECORDS, Reading
 
 __all__ = ["Piece", "plan", "read", "read_labelled", "read_messages", "read_metadata", "read_table"]
 
-_DAMAGE = (pa.ArrowException, gzip.BadGzipFile, zlib.error, EOFError, zipfile.BadZipFile, UnicodeError)
 _CANNOT_OPEN = (FileNotFoundError, PermissionError, IsADirectoryError)
 
 
@@ -50,7 +47,7 @@ def plan(path: str, name: str, size: int, open_file: OpenFile, options: ReadOpti
                 return delimited.split(file, delimited.header_of(file, CONTENT))
             if kind == Kind.JSON_LINES:
                 return split_at_lines(file, lambda quotes, block: True)
-    except (DialogrankError, OSError, *_DAMAGE):
+    except Exception:
         pass  # Reading the piece meets the same fault, and reports it.
     return [piece]
 
@@ -73,11 +70,8 @@ def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Re
         held = _with_reject(held, piece.name, error.reject._replace(position=error.reject.position or position))
     except _CANNOT_OPEN as error:
         held = _with_reject(held, piece.name, Reject(0, f"the file cannot be opened: {error.strerror or error}"))
-    except (OSError, *_DAMAGE) as error:
-        # Arrow reports a bad Parquet footer as an OSError with no number.
-        if not isinstance(error, _DAMAGE) and (error.errno or suffix_of(piece.path) not in parquet.SUFFIXES):
-            raise
-        held = _with_reject(held, piece.name, Reject(position, f"the file is damaged or cut short: {error}"))
+    except Exception as error:
+        held = _with_reject(held, piece.name, Reject(position, _cause(error)))
     is_empty = not (held and (position or len(held.rejects) or held.skipped_files))
     if is_empty and suffix_of(piece.path) not in (*parquet.SUFFIXES, *json_rows.SUFFIXES) and is_file:
         held = _with_reject(None, piece.name, Reject(0, "the table has no rows with text"))
@@ -96,8 +90,7 @@ def read_messages(
     `sent_at`, in seconds since 1970 for each message, stands in where a message gives none.
     """
     numbers = np.asarray(positions, np.int64)
-    groups = json_rows.parse_lines(pa.array(payloads, pa.binary()), numbers, options)
-    reading = _convert(Converter(source, options, independent_rows=True), list(groups))
+    reading = _read_lines(pa.array(payloads, pa.binary()), source, numbers, options)
     if sent_at is None or not len(reading.records):
         return reading
     origins = reading.records["position"].to_numpy().copy()
@@ -146,15 +139,39 @@ def read_metadata(path: str, open_file: OpenFile, options: ReadOptions) -> pa.Ta
         )
 
 
+def _cause(error: Exception) -> str:
+    """Why the content could not be read. Raises the error if it is not one that content causes."""
+    if is_damage(error):
+        return f"{DAMAGED}: {error}"
+    if isinstance(error, (*WRONG_SHAPE, RecursionError)):
+        return f"unexpected content ({type(error).__name__}: {error})"
+    raise error
+
+
 @contextmanager
 def _explained(path: str) -> Iterator[None]:
     """Turns a fault in a file that a job cannot do without into an error that names the file."""
     try:
         yield
-    except (Unreadable, NotATranscript, *_DAMAGE) as error:
+    except Exception as error:
+        if not isinstance(error, Unreadable | NotATranscript) and not is_damage(error):
+            raise
         position = error.reject.position if isinstance(error, Unreadable) else 0
         place = f"{path}, row {position}" if position else path
         raise DialogrankError(f"{place}: {str(error) or 'the file is not a table'}") from None
+
+
+def _read_lines(lines: pa.BinaryArray, source: str, positions: np.ndarray, options: ReadOptions) -> Reading:
+    try:
+        groups = list(json_rows.parse_lines(lines, positions, options))
+        return _convert(Converter(source, options, independent_rows=True), groups)
+    except Exception as error:
+        cause = _cause(error)
+    # A message that nothing foresaw must neither stop a stream nor take others with it.
+    if len(lines) <= 1:
+        return _with_reject(None, source, Reject(int(positions[0]), cause, lines[0].as_py()))
+    halves = (slice(len(lines) // 2), slice(len(lines) // 2, None))
+    return _concatenate([_read_lines(lines[half], source, positions[half], options) for half in halves])
 
 
 def _any_table(file: File, needed: Sequence[str]) -> Table:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dialogrank.formats import limits
 from dialogrank.formats.cleaning import LONG_WORD, has_long_word, role_of
 from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.pace import LOOKS_LIKE_MILLISECONDS, Pace
 from dialogrank.formats.rejects import Reject, Unreadable, reject_table
 from dialogrank.formats.tables import cells, habits
 from dialogrank.formats.tables.cells import Faults, Labels, Rows, as_text, blank_as_null, mask_of
@@ -22,7 +23,6 @@ from dialogrank.records import Reading, make_records
 CONTENT = ("text", "word")  # A transcript has one of these columns.
 
 _NO_CONTENT = "the row has no word or text; if it is under another name, pass --column text=NAME"
-_MILLISECONDS = "the times look like milliseconds; pass --time-unit ms, or --time-unit s if they are seconds"
 
 
 @dataclass
@@ -232,11 +232,8 @@ class _Batch:
         return columns | times | {"wall_clock": wall_clock}
 
     def _check_unit(self, start: np.ndarray, end: np.ndarray, texts: pa.StringArray) -> None:
-        pace = habits.Pace(start, end, texts)
-        if self.independent_rows:
-            suspect = pace.too_slow_rows()
-        else:
-            suspect = ~np.isnan(start) & pace.too_slow_table(self.owners)
+        pace = Pace(start, end, texts)
+        suspect = pace.too_slow_rows() if self.independent_rows else ~np.isnan(start) & pace.too_slow_table(self.owners)
         if suspect.any():  # A clock such as 0:01:00 is in no doubt.
             suspect &= ~mask_of(pc.match_substring_regex(as_text(self._column("start")), "[:a-zA-Z]"))
-            self.faults.add(suspect, _MILLISECONDS)
+            self.faults.add(suspect, LOOKS_LIKE_MILLISECONDS)

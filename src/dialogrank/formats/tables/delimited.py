@@ -68,10 +68,11 @@ def header_of(file: File, needed: Sequence[str]) -> Header:
 
 def split(file: File, header: Header) -> list[Piece]:
     def starts_row(quotes: int, block: bytes) -> bool:
-        # After an odd number of quotes the line is inside a cell. A stray quote upsets that count, so look ahead too.
-        lines = pa.array([line.rstrip(b"\r") + b"\n" for line in block.split(b"\n", 3)[:-1]], pa.binary())
-        outside = quotes % 2 == 0 or (len(block) >= limits.MEBIBYTE and b'"' not in block)
-        return outside and len(lines) > 0 and bool(_whole_rows(lines, header).all())
+        # The next quote that is not doubled would close the cell, if the block began in one. So if text follows that
+        # quote, the block did not. Unlike a count of the quotes so far, this is not upset by a stray one.
+        if lone := re.search(rb'(?<!")(?:"")*+"(.)', block, re.DOTALL):
+            return lone[1] not in header.delimiter.encode() + b" \r\n"
+        return quotes % 2 == 0
 
     return split_at_lines(file, starts_row)
 
@@ -191,7 +192,8 @@ class _OddLines:
         return cells if cells and self._fits(cells) else None
 
     def _strict(self, text: str) -> list[str] | None:
-        cells, at = [], 0
+        cells: list[str] = []
+        at = 0
         while at < len(text):
             match = self._header.cell_pattern.match(text, at)
             if not match or len(cells) > 2 * limits.MAX_COLUMNS:

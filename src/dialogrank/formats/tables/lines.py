@@ -14,7 +14,7 @@ LONG_ROW = f"the row is longer than {limits.MAX_ROW_BYTES >> 20} MiB"
 
 
 def line_blocks(file: File) -> Iterator[tuple[int, pa.BinaryArray]]:
-    """The first line's number and the lines, in UTF-8 and each with its "\\n". A line over the limit is cut just past it."""
+    """The first line's number, and the lines in UTF-8 with their ends. A line over the limit is cut just past it."""
     piece, number = file.piece, file.piece.first_position
     stream = file.text_stream(piece.start, piece.stop)
     block = min(limits.BLOCK_BYTES, 32 * piece.size + 4096)
@@ -23,13 +23,15 @@ def line_blocks(file: File) -> Iterator[tuple[int, pa.BinaryArray]]:
             text += (rest := stream.readline(limits.MAX_ROW_BYTES + 1))
             while rest and not rest.endswith("\n"):
                 rest = stream.readline(limits.MEBIBYTE)
-            text = text if text.endswith("\n") else text + "\n"
+            if not text.endswith("\n"):
+                text = text[: text.rfind("\n") + 1] if file.ended_early else text + "\n"
         data = (text.removeprefix("\ufeff") if number == 1 else text).encode(errors="surrogateescape")
         offsets = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1]).astype(np.int32)
         lines = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
         for first in range(0, len(lines), limits.BATCH_ROWS):
             yield number + first, lines[first : first + limits.BATCH_ROWS]
         number += len(lines)
+    file.check_end()
 
 
 def joined(lines: pa.BinaryArray) -> pa.Buffer:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dialogrank.formats import limits
-from dialogrank.formats.files import File, Piece
+from dialogrank.formats.files import File, Piece, is_damage
 from dialogrank.formats.rejects import Reject
 from dialogrank.formats.tables.cells import Rows
 from dialogrank.formats.tables.columns import is_known, layout_of, unique_names
@@ -58,8 +58,8 @@ def read_rows(file: File) -> Iterator[Rows]:
             for batch in parquet.iter_batches(batch_rows, groups, columns, use_threads=False):
                 yield from table_rows(pa.Table.from_batches([batch]), position)
                 position += len(batch)
-        except (pa.ArrowException, OSError) as error:
-            if getattr(error, "errno", None):
+        except Exception as error:
+            if not is_damage(error):
                 raise
             reject = Reject(position, f"rows {position} to {stop - 1} are damaged: {error}")
             yield Rows(pa.table({}), np.empty(0, np.int64), [reject])
@@ -68,7 +68,8 @@ def read_rows(file: File) -> Iterator[Rows]:
 
 def _runs(metadata: pq.FileMetaData, piece: Piece) -> Iterator[list[int]]:
     """The piece's row groups: each by itself, except that very small ones go together."""
-    run, rows = [], 0
+    run: list[int] = []
+    rows = 0
     for group in range(piece.start, metadata.num_row_groups if piece.stop is None else piece.stop):
         count = metadata.row_group(group).num_rows
         if run and rows + count > _SMALL_GROUP_ROWS:

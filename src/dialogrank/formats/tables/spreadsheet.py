@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dialogrank.formats import limits
-from dialogrank.formats.files import File
+from dialogrank.formats.files import DAMAGED, File
 from dialogrank.formats.rejects import Unreadable
 from dialogrank.formats.tables.cells import Rows, column_of, text_of
 from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, missing_column, unique_names
@@ -21,8 +21,12 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     data = file.whole()
-    _check_size(data)
-    tables, first_row = [], []
+    try:
+        _check_size(data)
+    except (RuntimeError, ValueError, OSError) as error:  # Ways in which `zipfile` meets a bad archive.
+        raise Unreadable(f"{DAMAGED}: {error}") from None
+    tables = []
+    first_row: list[str] = []
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in workbook.sheets_metadata:
@@ -35,7 +39,13 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
             score, index = find_header(top, file.options, needed)
             if score:
                 tables.append((score, sheet.name, top[index], rows[index + 1 :], above + index + 2))
-    except CalamineError as error:
+    except BaseException as error:
+        # A panic in the parser's Rust is no Exception, and has no class that can be imported.
+        if (
+            not isinstance(error, CalamineError | OverflowError | ValueError)
+            and type(error).__name__ != "PanicException"
+        ):
+            raise
         raise Unreadable(f"the workbook cannot be opened: {error}") from None
     if not tables:
         raise Unreadable(missing_column(needed, first_row))

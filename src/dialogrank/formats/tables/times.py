@@ -1,4 +1,4 @@
-"""A table's time and date columns as seconds. Arrow reads the common spellings; the rest go one distinct value at a time."""
+"""A table's time and date columns as seconds. Arrow reads the common spellings, and Python the rest."""
 
 import unicodedata
 from contextlib import suppress

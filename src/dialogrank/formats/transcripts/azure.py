@@ -6,7 +6,7 @@ from dialogrank.formats.transcripts.transcript import Transcript, seconds, seque
 
 NAME = "Azure's transcription JSON"
 
-_UNITS = (("InTicks", 10_000_000), ("Milliseconds", 1000), ("", 1))  # The last is an ISO 8601 duration.
+_UNITS = (("InTicks", 10_000_000), ("Milliseconds", 1000), ("", 1000))  # The last may also be an ISO 8601 duration.
 
 
 def recognises(document: dict[str, Any]) -> bool:

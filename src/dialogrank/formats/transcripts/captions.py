@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from dialogrank.formats.transcripts.speakers import speaker_names, split_label
+from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
 from dialogrank.formats.transcripts.transcript import Transcript, seconds
 
 NAME = "WebVTT or SRT"
@@ -132,7 +132,7 @@ def _runs(lines: list[str], names: set[str], speaker: str | None, has_voices: bo
     runs: list[tuple[str | None, list[str]]] = [(speaker, [])]
     for index, line in enumerate(lines):
         label, rest = split_label(_plain(line)) if names else (None, line)
-        if label and (label in names or (index and label.isupper())):
+        if label and (label in names or (index and looks_like_name(label) and (label.isupper() or line[0] == "-"))):
             runs.append((label, [line.partition(":")[2] if _INLINE_TIME.search(line) else html.escape(rest)]))
         elif not _SOUND.fullmatch(line):
             runs[-1][1].append(line)

@@ -8,7 +8,7 @@ from dialogrank.formats.transcripts.transcript import Transcript, seconds
 NAME = "CTM"
 SUFFIXES = (".ctm",)
 
-_ROW = re.compile(r"\S+ [AB12] \d+\.\d+ \d+\.\d+ \S+( [\d.]+)?\s*")
+_ROW = re.compile(r"\S+ [AB12] (\d+\.\d+ \d+\.\d+|\* \*) \S+( [\d.]+)?\s*")
 _NOT_WORDS = ("non-lex", "misc", "noscore")  # Token types.
 
 

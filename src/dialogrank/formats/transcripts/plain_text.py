@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 from dialogrank.formats import clocks
 from dialogrank.formats.cleaning import metadata_key
@@ -56,10 +56,9 @@ def read(text: str, transcript: Transcript) -> None:
     names = {line.label for line in lines if line.is_header}
     if 2 * sum(line.is_header for line in lines) <= sum(bool(line.label) for line in lines):
         # Under a label that stands alone, or a time that does, the next line is only its text.
+        is_below = [False, *(not line.text for line in lines)]
         labels = [
-            line.label
-            for before, line in pairwise([None, *lines])
-            if line.label or (line.text and (not before or before.text))
+            line.label for line, below in zip(lines, is_below, strict=False) if line.label or (line.text and not below)
         ]
         names |= speaker_names(labels)
     turns: list[_Turn] = []

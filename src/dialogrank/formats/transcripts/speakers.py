@@ -11,7 +11,7 @@ _LABELLED = re.compile(
     r"(?::(?:\*\*|__)?(?:\s+|$|(?=[^\W\d_]))|：)(?P<text>.*)",
     re.DOTALL,
 )
-_PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "du", "el", "la", "le", "of", "the", "van", "von", "and"])
+_PARTICLES = ("al", "and", "bin", "da", "de", "del", "der", "di", "du", "el", "la", "le", "of", "van", "von")
 _NOT_NAMES = re.compile(
     r"(note|nb|ps|warning|example|for example|step \d+|first|second|third|finally|also|so|okay|ok|well|look|remember"
     r"|update|edit|tip|https?|mailto|i|one|two|three|reason|error|question|answer|address|phone|email|number)",

@@ -8,11 +8,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.formats import clocks, limits
 from dialogrank.formats.cleaning import LONG_WORD, clean_text, has_long_word, role_of
-from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.options import UNITS_PER_SECOND, ReadOptions
+from dialogrank.formats.pace import LOOKS_LIKE_MILLISECONDS, Pace
 from dialogrank.formats.rejects import Reject, reject_table
 from dialogrank.records import RECORDS, Reading, make_records
 
@@ -69,6 +72,12 @@ def _label(value: str | int | float | None) -> str | None:
     if len(text := str(value)) > limits.MAX_LABEL_LENGTH or _UNDECODED.search(text):
         raise ValueError(f"a name is longer than {limits.MAX_LABEL_LENGTH:,} characters, or is not text")
     return clean_text(pa.array([text]))[0].as_py() or None
+
+
+def _is_too_slow(columns: dict[str, Any]) -> bool:
+    """Many tools copy Whisper's layout, and some of them count in milliseconds."""
+    start, end = (columns[name].to_numpy(zero_copy_only=False) for name in ("start", "end"))
+    return len(start) > 1 and 2 * np.count_nonzero(Pace(start, end, columns["text"]).too_slow_rows()) > len(start)
 
 
 class Transcript:
@@ -184,6 +193,11 @@ class Transcript:
             for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=True)
         }
         columns |= {"text": clean_text(columns["text"]), "source": self.name, "wall_clock": self.wall_clock}
+        if not self.wall_clock and _is_too_slow(columns):
+            if not self.options.time_unit:
+                return Reading(rejects=reject_table(self.name, [Reject(0, LOOKS_LIKE_MILLISECONDS)]))
+            unit = UNITS_PER_SECOND[self.options.time_unit]
+            columns |= {name: pc.divide(columns[name], unit) for name in ("start", "end")}
         if self._started_at is not None:
             columns["started_at"] = round(self._started_at * 1e6)
         if self.metadata:

@@ -14,11 +14,16 @@ _PUNCTUATION = ".,?!;:\"'“”¿¡()…"
 
 
 def recognises(document: dict[str, Any]) -> bool:
-    # With a running text and nothing else that a table's row would have, it is the API's plain JSON.
-    return any(isinstance(document.get(key), list) for key in _LISTS) or (
-        isinstance(document.get("text"), str)
-        and not any(is_known(key, ReadOptions()) for key in document.keys() - {"text", "duration"})
-    )
+    items = next((document[key] for key in _LISTS if isinstance(document.get(key), list) and document[key]), None)
+    if items is None:
+        # With a running text and nothing else that a table's row would have, it is the API's plain JSON.
+        others = document.keys() - {"text", "duration"}
+        has_turns = any(isinstance(document[key], list) and document[key] for key in others - {"logprobs", "languages"})
+        is_row = any(is_known(key, ReadOptions()) for key in others)
+        return (isinstance(document.get("text"), str) or document.get("segments") == []) and not (is_row or has_turns)
+    # Segments with other names for their parts are left to be read as a table.
+    keys = {key for item in items[:20] if isinstance(item, dict) for key in item}
+    return "words" in keys or bool(keys & {"start", "timestamp"} and keys & {"text", "word"})
 
 
 def from_bare_list(document: Any) -> Any:
@@ -51,7 +56,8 @@ class _Segments:
         self.speaker = None  # WhisperX leaves it out where the diarizer heard no one.
 
     def read(self, segment: dict[str, Any]) -> None:
-        start, end = map(seconds, segment.get("timestamp") or (segment.get("start"), segment.get("end")))
+        span = segment.get("timestamp")
+        start, end = map(seconds, span if isinstance(span, list) else (segment.get("start", span), segment.get("end")))
         if words := sequence_of(segment.get("words")):
             self.read_words(words, start, end, segment.get("speaker"), [])
         else:
