@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from dialogrank.cli.cluster_options import add_cluster_options, launch
 from dialogrank.cli.job_options import add_job_options, job_settings
 from dialogrank.cli.kafka_options import add_kafka_options, kafka_settings
 from dialogrank.cli.terminal import plain, status_line
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "where alerts go: - (the default), a .jsonl file, kafka://host:port/topic or pubsub://project/topic"
     parser.add_argument("--alerts", default=LiveSettings.alerts, metavar="TARGET", help=about)
     add_kafka_options(parser)
+    add_cluster_options(parser)
     add_job_options(parser)
 
 
@@ -55,6 +57,11 @@ def run(arguments: argparse.Namespace) -> None:
     seconds = {name: getattr(arguments, name) for name in _SECONDS}
     live = LiveSettings(**seconds, alerts=arguments.alerts, kafka=kafka_settings(arguments))
     settings, runner, status = job_settings(arguments), Runner(arguments.beam_flags), Status()
+    if not runner.is_local:
+        for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGTERM, signal.SIG_DFL)):
+            signal.signal(number, handler)  # There is nothing here to drain.
+        launch(arguments, settings, live, runner)
+        return
     with status_line(_describer(status)):
         stream(arguments.source, arguments.output, arguments.index, settings, live, runner, stop, status)
     print_summary(arguments.output, time.monotonic() - started, file=sys.stderr)

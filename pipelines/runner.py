@@ -2,16 +2,28 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import (
+    DirectOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+    PortableOptions,
+    StandardOptions,
+    TestOptions,
+)
 from apache_beam.runners.runner import PipelineState
 
 from dialogrank.errors import DialogrankError
-from dialogrank.publishing import Change
+from dialogrank.pipelines.cluster import flink
+from dialogrank.places import Place
+from dialogrank.publishing import WORK, Change
+from dialogrank.transforms.places import is_url
 from dialogrank.transforms.spill import spilling
 
 _MAX_THREADS = 8  # Each holds a chunk in memory, and past this the interpreter's lock limits them.
@@ -19,13 +31,32 @@ _MAX_THREADS = 8  # Each holds a chunk in memory, and past this the interpreter'
 
 class Runner:
     def __init__(self, flags: Sequence[str] = ()) -> None:
-        self.options = PipelineOptions(list(flags))
+        self._flags = list(flags)
+        self.options = PipelineOptions(self._flags)
         self.name: str = self.options.view_as(StandardOptions).runner or "DirectRunner"
         self.is_local = self.name.lower() in ("directrunner", "direct")
-        self.detaches = False  # The launcher exits before the job ends, so there are no results to read back.
+        self.is_dataflow = "dataflow" in self.name.lower()
         if flags:
             self._refuse_typos(flags)
             FileSystems.set_options(self.options)  # Endpoints and credentials, for the launcher's own reads and writes.
+
+    @property
+    def detaches(self) -> bool:
+        """The launcher exits before the job ends, as a template's does, so there are no results to read back."""
+        return not self.is_local and bool(
+            self.options.view_as(GoogleCloudOptions).template_location
+            or self.options.view_as(PortableOptions).output_executable_path
+            or self.options.view_as(StandardOptions).no_wait_until_finish
+            or self.options.view_as(TestOptions).dry_run
+        )
+
+    @property
+    def resumes(self) -> bool:
+        """The job takes over an earlier one's state."""
+        return self.options.view_as(GoogleCloudOptions).update or self._has_flag("--savepoint_path")
+
+    def _has_flag(self, name: str) -> bool:
+        return any(flag.partition("=")[0] == name for flag in self._flags)
 
     def _refuse_typos(self, flags: Sequence[str]) -> None:
         """Beam ignores flags that it does not know. Only a job server can have more of its own."""
@@ -50,9 +81,43 @@ class Runner:
         """Runs a bounded job, then `conclude`, which commits `change`. `parallel`: there is work for several cores."""
         if self.is_local:
             self._run_here(build, parallel)
+            conclude()
+            return
+        self.check_shared(change.folder)
+        pipeline = self._cluster_pipeline(flink.BATCH_DEFAULTS)
+        written = beam.pvalue.AsList(build(pipeline))
+        if self.detaches:
+            once = pipeline | "Once" >> beam.Create([None], reshuffle=False)
+            _ = once | "Publish" >> beam.Map(_conclude_on_worker, written, change, conclude)
+        job = self.submit(pipeline)
+        if self.detaches:
+            change.hand_over()
         else:
-            _run(beam.Pipeline(options=self.options), build)
-        conclude()
+            self.wait(job)
+            conclude()
+
+    def streaming_pipeline(self) -> beam.Pipeline:
+        return self._cluster_pipeline(flink.STREAM_DEFAULTS, "--streaming")
+
+    def _cluster_pipeline(self, flink_defaults: flink.Defaults, *required: str) -> beam.Pipeline:
+        flags = [*self._flags, *required]
+        for name, value in flink_defaults.items():
+            if not (self.is_dataflow or self._has_flag(name)):
+                flags.append(name if value is None else f"{name}={value}")
+        return beam.Pipeline(options=PipelineOptions(flags))
+
+    def check_shared(self, folder: Place) -> None:
+        if self.is_dataflow and not is_url(folder.path) and not self.options.view_as(TestOptions).dry_run:
+            raise DialogrankError(f"Dataflow's workers cannot reach {folder}: give a URL, such as gs://bucket/folder")
+
+    def submit(self, pipeline: beam.Pipeline) -> Any:
+        """Starts a job on a cluster, and gives Beam's `PipelineResult`."""
+        with _cluster_failures("the job could not be started"):
+            return pipeline.run()
+
+    def wait(self, job: Any) -> None:
+        with _cluster_failures("the job failed"):
+            _finish(job)
 
     def _run_here(self, build: Callable[[beam.Pipeline], object], parallel: bool) -> None:
         # Plain DirectRunner would first try to download Prism.
@@ -63,14 +128,34 @@ class Runner:
             direct.direct_num_workers = min(_usable_cores(), _MAX_THREADS)
         in_process = direct.direct_running_mode != "multi_processing"
         with local_failures(), spilling() if in_process else nullcontext():
-            _run(beam.Pipeline(FnApiRunner(), self.options), build)
+            pipeline = beam.Pipeline(FnApiRunner(), self.options)
+            build(pipeline)
+            _finish(pipeline.run())
 
 
-def _run(pipeline: beam.Pipeline, build: Callable[[beam.Pipeline], object]) -> None:
-    build(pipeline)
-    state = pipeline.run().wait_until_finish()
-    if state != PipelineState.DONE:
-        raise DialogrankError(f"the job ended as {state}")
+def _finish(job: Any) -> None:
+    state = job.wait_until_finish()
+    if state not in (PipelineState.DONE, PipelineState.DRAINED, PipelineState.UPDATED):
+        raise DialogrankError(f"it ended as {state}")
+
+
+def _conclude_on_worker(_: None, written: list[None], change: Change, conclude: Callable[[], None]) -> None:
+    """A runner may retry this at any point, also once it is done and nothing is staged any more."""
+    with (change.folder / WORK / "lock").lock(f"writing to {change.folder}"):
+        if change.is_committed():
+            change.apply()
+        elif change.staged.files() or not written:
+            conclude()
+
+
+@contextmanager
+def _cluster_failures(what: str) -> Iterator[None]:
+    """Beam has logged the stack traces. What is left to say is the cause: a worker's last line, if there is one."""
+    try:
+        yield
+    except Exception as error:
+        causes = re.findall(r"^[\w.]+(?:Error|Exception): .*", str(error), re.MULTILINE)
+        raise DialogrankError(f"{what}: {causes[-1] if causes else str(error) or type(error).__name__}") from error
 
 
 @contextmanager

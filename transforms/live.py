@@ -16,11 +16,13 @@ A *result*, the output, has finished rows by table name. Its header is the deliv
 
 import json
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.coders import BytesCoder, StrUtf8Coder, VarIntCoder
@@ -32,11 +34,12 @@ from dialogrank.chunk import Chunk
 from dialogrank.ipc import Envelope, Tables, pack, prefixed, single_batch, unpack, unprefixed
 from dialogrank.records import REJECTS
 from dialogrank.salience.settings import SalienceSettings
-from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer
+from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer, arrivals
 from dialogrank.stage import Rows, run_stage
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.branches import load_act_model, load_salience
 from dialogrank.transforms.counters import count, gauge
+from dialogrank.versions import CHECKPOINT_FORMAT, check_format
 
 BRANCHES = ("sequencer", "salience", "acts")
 STATE = "state/"
@@ -44,6 +47,7 @@ STATE = "state/"
 # Timers fall on a grid, so that one firing serves many records.
 _RELEASE_GRID = 0.1
 _CLOSES_IN_IDLE = 20
+_CATCH_UP_RECORDS = 100_000
 
 Keyed = tuple[int, Envelope]
 
@@ -57,12 +61,13 @@ class AnalyzeLive(beam.PTransform):
     settings: SalienceSettings = field(default_factory=SalienceSettings)
     model: str = DEFAULT_MODEL
     lateness: float = 0.0  # Seconds of event time that a record waits for others that belong before it.
+    pace: float | None = None  # Where the watermark follows the wall clock: the seconds between a lane's steps.
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def expand(self, deliveries: beam.PCollection) -> beam.PCollection:
-        steps = deliveries | "Sequence" >> beam.ParDo(_SequenceFn(self.sequencer, self.lateness))
+        steps = deliveries | "Sequence" >> beam.ParDo(_SequenceFn(self.sequencer, self.lateness, self.pace))
         return (
             steps | "Rejects" >> beam.MapTuple(_sequencer_result),
             steps | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings)),
@@ -80,8 +85,9 @@ class _SequenceFn(beam.DoFn):
     AGENDA = ReadModifyWriteStateSpec("agenda", StrUtf8Coder())  # Apart from the memory, which is large.
     TIMER = TimerSpec("sequence", beam.TimeDomain.WATERMARK)
 
-    def __init__(self, sequencer: Sequencer, lateness: float) -> None:
-        self.sequencer, self.lateness = sequencer, lateness
+    def __init__(self, sequencer: Sequencer, lateness: float, pace: float | None) -> None:
+        self.sequencer, self.lateness, self.pace = sequencer, lateness, pace
+        self.grid = pace or _RELEASE_GRID
 
     def process(
         self,
@@ -93,13 +99,13 @@ class _SequenceFn(beam.DoFn):
         timer: Any = beam.DoFn.TimerParam(TIMER),
     ) -> Iterator[Keyed]:
         lane, delivery = element
-        plan = _Agenda(**json.loads(agenda.read() or "{}"))
+        plan = _Agenda.load(agenda)
         plan.index = delivery.header["index"]
         if "frontier" in delivery.header:
             yield lane, self._step(delivery, delivery.header["frontier"], plan, waiting, memory)
         else:
-            waiting.add(delivery.to_bytes())
-            plan.due = min(plan.due, _on_grid(float(timestamp) + self.lateness, _RELEASE_GRID))
+            waiting.add(_not_before(delivery, plan.frontier).to_bytes())
+            plan.due = min(plan.due, _on_grid(max(float(timestamp), plan.frontier) + self.lateness, self.grid))
         plan.save(agenda, timer)
 
     @on_timer(TIMER)
@@ -112,7 +118,7 @@ class _SequenceFn(beam.DoFn):
         agenda: Any = beam.DoFn.StateParam(AGENDA),
         timer: Any = beam.DoFn.TimerParam(TIMER),
     ) -> Iterator[Keyed]:
-        plan = _Agenda(**json.loads(agenda.read()))
+        plan = _Agenda.load(agenda)
         plan.timer = math.inf
         # Runners round timers to the millisecond.
         if plan.due <= float(timestamp) + 0.001:
@@ -125,9 +131,10 @@ class _SequenceFn(beam.DoFn):
         waiting.clear()
         state = _recall("sequencer", delivery, memory)
         step = self.sequencer.advance(state, arrived["arrivals"], frontier - self.lateness + 1e-6)
-        release = _on_grid(self.sequencer.next_release(step.state), _RELEASE_GRID)
+        release = _on_grid(self.sequencer.next_release(step.state), self.grid)
         close = _on_grid(self.sequencer.next_close(step.state), self.sequencer.idle / _CLOSES_IN_IDLE)
-        plan.due, plan.step = min(release, close) + self.lateness, plan.step + 1
+        plan.due = max(min(release, close), self._catch_up(step.state)) + self.lateness
+        plan.step, plan.frontier = plan.step + 1, frontier if self.pace else 0.0
 
         rejects = pa.concat_tables([self.sequencer.clean_rejects(arrived["rejects"]), step.rejects])
         count("words_ordered", len(step.chunk.words))
@@ -140,6 +147,23 @@ class _SequenceFn(beam.DoFn):
         resumed = {name: table for name, table in delivery.tables.items() if name.startswith(STATE)}
         return Envelope(header, tables | resumed | _remember("sequencer", delivery, step.state, memory))
 
+    def _catch_up(self, state: Tables) -> float:
+        """A timer knows only its own time, not the watermark's. So that a backlog does not go by at the live pace, the
+        next step takes all the records that the wall clock says are overdue, up to a limit."""
+        if not self.pace or not len(state["held"]):
+            return -math.inf
+        latest = np.sort(state["held"]["event"].to_numpy())[:_CATCH_UP_RECORDS][-1]
+        return min(float(latest), time.time() - self.lateness)
+
+
+def _not_before(delivery: Envelope, frontier: float) -> Envelope:
+    """A sender whose clock is far behind must not have its conversations closed as idle."""
+    if "arrivals" not in delivery.tables:
+        return delivery
+    arrived = delivery.tables["arrivals"]
+    events = np.maximum(arrived["event"].to_numpy(), frontier)
+    return Envelope(delivery.header, delivery.tables | {"arrivals": arrivals(arrived.drop_columns("event"), events)})
+
 
 @dataclass
 class _Agenda:
@@ -147,17 +171,24 @@ class _Agenda:
     index: str = ""
     due: float = math.inf  # When there is next something to release or close.
     timer: float = math.inf
+    frontier: float = 0.0  # As of the latest step.
+
+    @classmethod
+    def load(cls, agenda: Any) -> "_Agenda":
+        stored = json.loads(agenda.read() or "{}")
+        check_format(stored.pop("format", CHECKPOINT_FORMAT), CHECKPOINT_FORMAT, "the job's saved state")
+        return cls(**stored)
 
     def save(self, agenda: Any, timer: Any) -> None:
         # Not every runner can move a pending timer later. One that fires early finds nothing due, and is set again.
         if self.due < self.timer:
             self.timer = self.due
             timer.set(self.due)
-        agenda.write(json.dumps(vars(self)))
+        agenda.write(json.dumps(vars(self) | {"format": CHECKPOINT_FORMAT}))
 
 
-def _on_grid(time: float, spacing: float) -> float:
-    return math.ceil(time / spacing) * spacing if math.isfinite(time) else time
+def _on_grid(moment: float, spacing: float) -> float:
+    return math.ceil(moment / spacing) * spacing if math.isfinite(moment) else moment
 
 
 def _recall(branch: str, envelope: Envelope, memory: Any) -> Tables:

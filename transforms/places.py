@@ -1,50 +1,110 @@
 """Files and folders at any URL that Beam's file systems open."""
 
+import logging
 import os
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
+from uuid import uuid4
 
 import pyarrow as pa
 from apache_beam.io.filesystem import CompressionTypes, FileMetadata
 from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
 
+from dialogrank.errors import DialogrankError
 from dialogrank.places import Place
+from dialogrank.publishing import MARK
+
+LEASE_SECONDS = 120
+_RENEWALS_A_LEASE = 6
 
 
 class RemotePlace(Place):
     """In an object store a file appears whole or not at all, but a move is a copy and a delete, and nothing locks."""
 
     def exists(self) -> bool:
-        return FileSystems.exists(self.path)
+        with _reaching(self.path):
+            return FileSystems.exists(self.path)
 
     def files(self) -> list[str]:
         prefix = (self / "").path
         return sorted(file.path.removeprefix(prefix) for file in match(f"{prefix}**"))
 
     def open(self) -> BinaryIO:
-        return FileSystems.open(self.path, compression_type=CompressionTypes.UNCOMPRESSED)
+        with _reaching(self.path):
+            return FileSystems.open(self.path, compression_type=CompressionTypes.UNCOMPRESSED)
 
     def arrow_source(self) -> BinaryIO:
         return self.open()
 
     def write(self, data: bytes | pa.Buffer) -> None:
-        with FileSystems.create(self.path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+        with (
+            _reaching(self.path),
+            FileSystems.create(self.path, compression_type=CompressionTypes.UNCOMPRESSED) as file,
+        ):
             file.write(bytes(data))
 
     def move_to(self, target: Place) -> None:
-        FileSystems.rename([self.path], [target.path])
+        with _reaching(self.path):
+            FileSystems.rename([self.path], [target.path])
 
     def remove(self) -> None:
         paths = [self.path] if self.exists() else [(self / name).path for name in self.files()]
         if paths:
-            FileSystems.delete(paths)
+            with _reaching(self.path):
+                FileSystems.delete(paths)
 
     def lock(self, purpose: str) -> AbstractContextManager[None]:
-        return nullcontext()
+        """A lease, renewed while held. That of a process that died runs out after `LEASE_SECONDS`."""
+        return _leased(self, purpose)
+
+
+@contextmanager
+def _leased(folder: Place, purpose: str) -> Iterator[None]:
+    """Everyone writes a file of their own and then lists the folder, so of two rivals at least one sees the other."""
+    lease, released = folder / uuid4().hex, threading.Event()
+
+    def renew() -> None:
+        while not released.wait(LEASE_SECONDS / _RENEWALS_A_LEASE):
+            try:
+                lease.write(MARK)
+            except OSError as error:
+                logging.getLogger(__name__).warning("could not renew the lock: %s", error)
+
+    lease.write(MARK)
+    renewal = threading.Thread(target=renew, daemon=True)
+    renewal.start()
+    try:
+        renewed = {file.path: file.last_updated_in_seconds for file in match((folder / "*").path)}
+        now = renewed.pop(lease.path)  # By the store's own clock.
+        if any(now - time < LEASE_SECONDS for time in renewed.values()):
+            raise DialogrankError(f"another dialogrank process is {purpose}, or was less than {LEASE_SECONDS} s ago")
+        for expired in renewed:
+            RemotePlace(expired).remove()
+        yield
+    finally:
+        released.set()
+        renewal.join()
+        lease.remove()
+
+
+@contextmanager
+def _reaching(url: str) -> Iterator[None]:
+    """Each store's client has errors of its own. Callers get what a local file would raise."""
+    if FileSystems._pipeline_options is None:  # Outside a pipeline, where S3's file system would refuse to start.
+        FileSystems.set_options(PipelineOptions([]))
+    try:
+        yield
+    except Exception as error:
+        kind = FileNotFoundError if getattr(error, "code", None) == 404 else OSError
+        raise kind(f"{url}: {error}") from error
 
 
 def match(pattern: str) -> list[FileMetadata]:
-    return [file for file in FileSystems.match([pattern])[0].metadata_list if not file.path.endswith("/")]
+    with _reaching(pattern):
+        return [file for file in FileSystems.match([pattern])[0].metadata_list if not file.path.endswith("/")]
 
 
 def is_url(path: str) -> bool:

@@ -10,6 +10,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.places import Place
 
 WORK = ".dialogrank"  # The hidden folder for the lock, staged files and whatever else is not for users to read.
+MARK = b"\n"  # The content of a file that only has to exist. Beam cannot write an empty one to S3.
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -47,13 +48,21 @@ class Change:
         try:
             yield change
         finally:
-            if not change._plan.exists():
+            if not (change.is_committed() or change._handed_over.exists()):
                 change._root.remove()
 
     @property
     def staged(self) -> Place:
         """Where to write the files, laid out as they will be in the folder."""
         return self._root / "files"
+
+    def hand_over(self) -> None:
+        """Keeps what is staged, for another process to add to and commit."""
+        self._handed_over.write(MARK)
+
+    def is_committed(self) -> bool:
+        """The plan is written, and `apply` has yet to finish."""
+        return self._plan.exists()
 
     def commit(self, add: Sequence[str], remove: Sequence[str] = ()) -> None:
         """Removes, then adds, each in the order given. Staged files that are not named are dropped."""
@@ -81,3 +90,7 @@ class Change:
     @property
     def _plan(self) -> Place:
         return self._root / "plan.json"
+
+    @property
+    def _handed_over(self) -> Place:
+        return self._root / "handed-over"

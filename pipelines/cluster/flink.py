@@ -1,0 +1,35 @@
+"""The settings that dialogrank's jobs get on Flink, wherever the user gives none."""
+
+import argparse
+
+from apache_beam.options.pipeline_options import PipelineOptions
+
+Defaults = dict[str, int | None]  # None is for a switch.
+
+BATCH_DEFAULTS: Defaults = {
+    "--environment_cache_millis": 5_000,  # Or else every stage starts its Python workers anew.
+    "--number_of_execution_retries": 3,
+    "--execution_retry_delay": 8_000,  # Long enough for a worker that died to leave that cache.
+}
+STREAM_DEFAULTS: Defaults = {
+    "--checkpointing_interval": 10_000,  # Rows are written only once a checkpoint holds them.
+    "--min_pause_between_checkpoints": 1_000,  # Which also makes Flink take them one at a time.
+    # Beam keeps stable input in a ring of this many buffers plus one. With the default of 1, the ring wraps after a
+    # single failed checkpoint, and lets through rows that no checkpoint holds.
+    "--num_concurrent_checkpoints": 30,
+    "--enable_stable_input_drain": None,  # Or else the job cannot be drained.
+    "--max_bundle_size": 20_000,  # Messages are parsed a bundle at a time.
+}
+
+
+class FlinkJobOptions(PipelineOptions):
+    """The job server's flags that we use. Until it has asked the server, Beam would call them unparseable."""
+
+    @classmethod
+    def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--savepoint_path")
+        for name, value in (BATCH_DEFAULTS | STREAM_DEFAULTS).items():
+            if value is None:
+                parser.add_argument(name, action="store_true", default=None)
+            elif name != "--environment_cache_millis":  # That one Beam knows.
+                parser.add_argument(name, type=int)

@@ -1,0 +1,135 @@
+"""The live job's graph for Flink and Dataflow, and its launch."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any
+
+from dialogrank.errors import DialogrankError
+from dialogrank.index_store import CURRENT, current_version, read_version
+from dialogrank.pipelines.cluster.brokers import Brokers
+from dialogrank.pipelines.cluster.settings import ClusterSettings
+from dialogrank.pipelines.live.indexes import IndexFollower
+from dialogrank.pipelines.live.settings import LiveSettings
+from dialogrank.pipelines.output_folder import (
+    INDEX_COPIES,
+    RUN,
+    add_empty_tables,
+    claim_output,
+    copy_index,
+    run_record,
+    share_model,
+)
+from dialogrank.pipelines.runner import Runner
+from dialogrank.pipelines.settings import Settings
+from dialogrank.pipelines.stream import binding_settings
+from dialogrank.places import Place
+from dialogrank.transforms.live import AnalyzeLive
+from dialogrank.transforms.live_io import WRITTEN, Deliver, WriteLive
+from dialogrank.transforms.places import place
+
+_LANES_A_SHARD = 16
+_STEPS_IN_LATENESS = 5  # Each step rewrites a lane's state, so steps are as rare as the lateness makes harmless.
+_SHORTEST_STEP = 0.5
+_INDEX_CHECK_SECONDS = 30
+
+
+def stream_on_cluster(
+    source: str,
+    folder: str,
+    index: str,
+    settings: Settings,
+    live: LiveSettings,
+    cluster: ClusterSettings,
+    runner: Runner,
+) -> Any:
+    """Prepares the output folder and submits the job. Returns Beam's `PipelineResult`, without waiting."""
+    brokers = Brokers(cluster, runner.is_dataflow, live.kafka)
+    brokers.check(source, "SOURCE")
+    if live.alerts != "-":
+        brokers.check(live.alerts, "--alerts")
+    if math.isfinite(live.until_idle):
+        raise DialogrankError("--until-idle is for the local runner: on a cluster, drain the job to end it")
+    out, version = place(folder), current_version(place(index))
+    runner.check_shared(out)
+    launched = read_version(version).version
+    details = {"source": source, "stream": live.as_json() | {"lanes": cluster.lanes}}
+    record = run_record("stream", settings, runner.name, f"{INDEX_COPIES}/{launched}", **details)
+    with claim_output(out, "stream") as earlier:
+        _check_resumption(out, earlier, record, runner)
+        pipeline = runner.streaming_pipeline()
+        deliveries = brokers.read(pipeline, source) | Deliver(
+            settings.reading, cluster.lanes, _IndexInService(place(index).path, out.path, launched)
+        )
+        model = share_model(settings.model, out, runner)
+        results = deliveries | _analysis(out, replace(settings, model=model), live, cluster.lanes)
+        _ = results | WriteLive(out.path, live.roll, math.ceil(cluster.lanes / _LANES_A_SHARD), runner.is_dataflow)
+        if live.alerts != "-":
+            brokers.send_alerts(results, live.alerts)
+        copy_index(version, out)
+        (out / RUN).write_json(record)
+        add_empty_tables(out, [])
+        return runner.submit(pipeline)
+
+
+def _analysis(out: Place, settings: Settings, live: LiveSettings, lanes: int) -> AnalyzeLive:
+    sequencer = settings.sequencer(live.idle)
+    sequencer = replace(
+        sequencer,
+        remembered_closes=max(sequencer.remembered_closes // lanes, 20_000),
+        remembered_identities=max(sequencer.remembered_identities // lanes, 20),
+    )
+    pace = max(live.lateness / _STEPS_IN_LATENESS, _SHORTEST_STEP)
+    return AnalyzeLive((out / INDEX_COPIES).path, sequencer, settings.salience, settings.model, live.lateness, pace)
+
+
+def _check_resumption(out: Place, earlier: dict[str, Any] | None, now: dict[str, Any], runner: Runner) -> None:
+    """The runner holds a stream's place and its open conversations, so only the runner can resume one."""
+    if earlier is None:
+        return
+    if "lanes" not in earlier["stream"]:
+        raise DialogrankError(f"{out} holds a stream of the local runner: choose a new folder")
+    if not runner.resumes:
+        # A Pub/Sub subscription keeps its own place, so there a new job only adds rows.
+        if now["source"].startswith("kafka://") and (out / WRITTEN).files():
+            flag = "--update" if runner.is_dataflow else "--savepoint_path"
+            raise DialogrankError(
+                f"{out} holds an earlier job's rows, which a new job would repeat: "
+                f"resume that job with {flag}, or choose a new folder"
+            )
+        return
+    old, new = (binding_settings(run) | {"lanes": run["stream"]["lanes"]} for run in (earlier, now))
+    for name in old:
+        if old[name] != new[name]:
+            raise DialogrankError(
+                f"the job being resumed ran with {name} {old[name]}, not {new[name]}: "
+                "to change it, drain that job and start one in a new folder"
+            )
+
+
+@dataclass(frozen=True)
+class _IndexInService:
+    """Called on workers. Those that cannot see the index folder stay on the version that the launcher copied."""
+
+    index: str
+    out: str
+    launched: str
+
+    def __call__(self) -> str:
+        with _following:
+            return _look_up(self, time.monotonic() // _INDEX_CHECK_SECONDS)
+
+
+_following = threading.Lock()
+
+
+@lru_cache(maxsize=8)
+def _look_up(job: _IndexInService, _period: float) -> str:
+    return _follower(job).current() if (place(job.index) / CURRENT).exists() else job.launched
+
+
+@cache
+def _follower(job: _IndexInService) -> IndexFollower:
+    return IndexFollower(place(job.index), place(job.out))

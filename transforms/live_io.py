@@ -1,0 +1,197 @@
+"""The two ends of a live job on a cluster: a broker's messages in, and Parquet files out exactly once."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+from apache_beam.coders import BytesCoder, VarIntCoder
+from apache_beam.portability import common_urns
+from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
+from apache_beam.transforms.window import GlobalWindows
+from apache_beam.utils.windowed_value import WindowedValue
+
+from dialogrank.branches import merge_rows
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.reading import message_positions, read_messages
+from dialogrank.ipc import Envelope, Tables, pack, unpack
+from dialogrank.parquet import to_parquet
+from dialogrank.publishing import MARK, WORK, unique_name
+from dialogrank.sequencing.sequencer import arrivals
+from dialogrank.transforms.counters import count, gauge
+from dialogrank.transforms.lanes import split_by_hash
+from dialogrank.transforms.live import Keyed
+from dialogrank.transforms.places import place
+
+Message = tuple[str, int, bytes]  # The source (a partition or a subscription), the position in it, and one JSON row.
+_Batch = tuple[str, bytes]  # The name that its files will have, and packed tables.
+
+WRITTEN = f"{WORK}/written"  # Has a file for each batch that is complete.
+
+_PARSE_BYTES = 4 << 20
+_ROLL_BYTES = 16 << 20  # Well under the 80 MB that Dataflow allows an element of a stream.
+
+
+@dataclass
+class Deliver(beam.PTransform):
+    """Parses messages a bundle at a time, and deals the records out to lanes.
+
+    Input: `Message`, timestamped by the broker. Output: the deliveries that `AnalyzeLive` takes.
+    `lanes` must stay the same for as long as the job's state is kept. `index` names the version in service.
+    """
+
+    options: ReadOptions
+    lanes: int
+    index: Callable[[], str]
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, messages: beam.PCollection) -> beam.PCollection:
+        return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index))
+
+
+@beam.typehints.with_input_types(Message)
+@beam.typehints.with_output_types(Keyed)
+class _DeliverFn(beam.DoFn):
+    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str]) -> None:
+        self.options, self.lanes, self.index = options, lanes, index
+
+    def start_bundle(self) -> None:
+        self._waiting: dict[tuple[str, int], tuple[bytes, int]] = {}
+        self._bytes = 0
+
+    def process(self, message: Message, timestamp: Any = beam.DoFn.TimestampParam) -> Iterator[WindowedValue]:
+        source, position, payload = message
+        self._waiting[source, position] = payload, timestamp.micros
+        self._bytes += len(source) + len(payload)
+        if self._bytes >= _PARSE_BYTES:
+            yield from self.finish_bundle()
+
+    def finish_bundle(self) -> Iterator[WindowedValue]:
+        waiting = self._waiting
+        self.start_bundle()
+        if not waiting:
+            return
+        parsed = []
+        for source, places in groupby(sorted(waiting), key=lambda place: place[0]):
+            positions = [position for _, position in places]
+            payloads, micros = zip(*(waiting[source, position] for position in positions), strict=True)
+            parsed.append(self._parse(source, np.array(positions), payloads, np.array(micros) / 1e6))
+        earliest = min(min(micros for _, micros in waiting.values()) / 1e6, time.time())
+        count("messages_read", len(waiting))
+        gauge("source_lag_ms", round(1000 * (time.time() - earliest)))
+        tables, header = merge_rows(parsed), {"index": self.index()}
+        for name, column in (("arrivals", "conversation_id"), ("rejects", "source")):
+            for lane, share in split_by_hash(tables[name], column, self.lanes):
+                yield GlobalWindows.windowed_value((lane, Envelope(header, {name: share})), earliest)
+
+    def _parse(self, source: str, positions: np.ndarray, payloads: tuple[bytes, ...], stamps: np.ndarray) -> Tables:
+        """Records wait by the broker's timestamps, which the watermark follows. One from the future does not wait."""
+        reading = read_messages(payloads, source, positions, self.options, stamps)
+        events = stamps[np.searchsorted(positions, message_positions(reading.records, source))]
+        return {"arrivals": arrivals(reading.records, np.minimum(events, time.time())), "rejects": reading.rejects}
+
+
+@dataclass
+class WriteLive(beam.PTransform):
+    """Writes each row of `AnalyzeLive`'s results exactly once, to `folder/<table name>/`.
+
+    Each of `shards` gathers rows for `roll` seconds and names the batch. The runner then makes the batch durable before
+    any of it is written, so a retry writes the same rows to the same names. On Dataflow every shuffle is durable, and
+    `durable_shuffle` says so. Flink holds the batch back until a checkpoint has it.
+    """
+
+    folder: str
+    roll: float = 60.0
+    shards: int = 1
+    durable_shuffle: bool = False
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, results: beam.PCollection) -> beam.PCollection:
+        write = beam.ParDo if self.durable_shuffle else _StableParDo
+        return (
+            results
+            | "Shard" >> beam.FlatMap(_shard, self.shards)
+            | "Gather" >> beam.ParDo(_GatherFn(self.roll))
+            | "Unfuse" >> beam.Reshuffle()  # Flink holds back a fused stage's input, which must be the named batch.
+            | "Write" >> write(_WriteFn(self.folder))
+        )
+
+
+def _shard(result: Keyed, shards: int) -> Iterator[tuple[int, bytes]]:
+    lane, envelope = result
+    if rows := {name: table for name, table in envelope.tables.items() if len(table)}:
+        yield lane % shards, pack(rows)
+
+
+@beam.typehints.with_input_types(tuple[int, bytes])
+@beam.typehints.with_output_types(_Batch)
+class _GatherFn(beam.DoFn):
+    ROWS = BagStateSpec("rows", BytesCoder())
+    SIZE = ReadModifyWriteStateSpec("size", VarIntCoder())  # Unset while no timer is pending.
+    TIMER = TimerSpec("roll", beam.TimeDomain.WATERMARK)
+
+    def __init__(self, roll: float) -> None:
+        self.roll = roll
+
+    def process(
+        self,
+        element: tuple[int, bytes],
+        rows: Any = beam.DoFn.StateParam(ROWS),
+        size: Any = beam.DoFn.StateParam(SIZE),
+        timer: Any = beam.DoFn.TimerParam(TIMER),
+    ) -> Iterator[_Batch]:
+        gathered = size.read()
+        if gathered is None:
+            timer.set(time.time() + self.roll)  # By the wall clock, so that a backlog rolls by size alone.
+        rows.add(element[1])
+        gathered = (gathered or 0) + len(element[1])
+        if gathered >= _ROLL_BYTES:
+            yield from _take_batch(rows)
+            gathered = 0
+        size.write(gathered)
+
+    @on_timer(TIMER)
+    def wake(self, rows: Any = beam.DoFn.StateParam(ROWS), size: Any = beam.DoFn.StateParam(SIZE)) -> Iterator[_Batch]:
+        yield from _take_batch(rows)
+        size.clear()
+
+
+def _take_batch(rows: Any) -> Iterator[_Batch]:
+    tables: dict[str, pa.Table] = merge_rows([unpack(data) for data in rows.read()])
+    rows.clear()
+    if tables:
+        yield unique_name(), pack(tables)
+
+
+@beam.typehints.with_input_types(_Batch)
+class _WriteFn(beam.DoFn):
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def process(self, batch: _Batch) -> None:
+        name, data = batch
+        # A restored job repeats its last batches, which `compact` or `forget` may have rewritten in the meantime.
+        done = place(self.folder) / WRITTEN / name
+        if not done.exists():
+            for table, rows in unpack(data).items():
+                (place(self.folder) / table / f"part-{name}.parquet").write(to_parquet(rows))
+                count(f"{table}_written", len(rows))
+            done.write(MARK)
+
+
+class _StableParDo(beam.ParDo):
+    """Java's `@RequiresStableInput`, which Beam's model has but its Python SDK does not offer."""
+
+    def to_runner_api_parameter(self, context: Any, **extra: Any) -> tuple[str, Any]:
+        urn, payload = super().to_runner_api_parameter(context, **extra)
+        payload.requires_stable_input = True
+        context.add_requirement(common_urns.requirements.REQUIRES_STABLE_INPUT.urn)
+        return urn, payload
