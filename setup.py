@@ -17,7 +17,7 @@ setup(
     + [f"dialogrank.{name}" for name in find_packages(include=[f"{layer}*" for layer in LAYERS])],
     package_dir={"dialogrank": "src/dialogrank"} | {f"dialogrank.{layer}": layer for layer in LAYERS},
     package_data={"": ["py.typed", "data/*", "assets/*"]},
-    entry_points={"console_scripts": ["dialogrank = dialogrank.cli.main:main"]},
+    entry_points={"console_scripts": ["dialogrank = dialogrank.cli.__main__:run"]},
     install_requires=[
         # Local streaming rests on Beam's test-stream service, which makes no promise across versions.
         "apache-beam>=2.77,<2.80",

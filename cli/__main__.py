@@ -1,5 +1,18 @@
+"""The `dialogrank` process: the command, and the tuning that only the owner of a process may do."""
+
+import gc
 import sys
 
 from dialogrank.cli.main import main
 
-sys.exit(main())
+
+def run() -> None:
+    # Beam and numba make a million objects on import, and by default the collector would walk them again and again.
+    gc.set_threshold(200_000, 10, 10)
+    status = main()
+    gc.freeze()  # Spares the walk at exit too.
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    run()

@@ -47,8 +47,8 @@ def write_lines(path, rows, mode="w"):
     return path
 
 
-def tables_in(out, leave_out=()):
-    return {name: pq.read_table(Path(out, name)) for name in TABLES if name not in leave_out}
+def tables_in(out):
+    return {name: pq.read_table(Path(out, name)) for name in TABLES}
 
 
 def count_in(out, name):

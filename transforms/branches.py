@@ -9,7 +9,7 @@ from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.acts.models import ActModel, load_model, model_from_bytes
 from dialogrank.branches import Branch, acts_branch, advance_branch, salience_branch
 from dialogrank.chunk import Chunk
-from dialogrank.index_store import read_version
+from dialogrank.index_store import CURRENT, current_version, read_version
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
@@ -21,17 +21,21 @@ class FindSalience(beam.PTransform):
     """Ranks each conversation's terms against an index.
 
     Input: `Chunk`. Output: `NamedTables`, with conversations, utterances, counts, terms, windows, alerts and topics.
-    `version` is the folder of one version of an index, or a collection that holds that one path.
+    `index` is the folder of an index or of one of its versions, or a collection that holds one version's path.
     """
 
-    version: str | beam.PCollection
+    index: str | beam.PCollection
     settings: SalienceSettings = field(default_factory=SalienceSettings)
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
-        version = self.version if isinstance(self.version, str) else beam.pvalue.AsSingleton(self.version)
+        if isinstance(self.index, str):
+            folder = place(self.index)
+            version = (current_version(folder) if (folder / CURRENT).exists() else folder).path
+        else:
+            version = beam.pvalue.AsSingleton(self.index)
         return chunks | beam.Map(_find_salience, version, self.settings)
 
 

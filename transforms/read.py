@@ -1,4 +1,4 @@
-"""Reads transcript files."""
+"""Reads transcript files, or the rows of another source."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field
 import apache_beam as beam
 
 from dialogrank.formats.options import ReadOptions
-from dialogrank.formats.reading import Piece, plan, read
+from dialogrank.formats.reading import Piece, plan, read, read_table
 from dialogrank.inputs import InputFile, distinct_files, find_files
 from dialogrank.records import Reading
 from dialogrank.transforms import coders  # noqa: F401
@@ -37,20 +37,41 @@ class ReadTranscripts(beam.PTransform):
     Input: the pipeline. Output: `Reading`.
     """
 
-    files: Sequence[InputFile]
+    files: str | Sequence[InputFile]  # A file, folder, glob or URL, or what `list_inputs` found.
     options: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
+        files = list_inputs([self.files]) if isinstance(self.files, str) else self.files
         return (
             pipeline
-            | "Files" >> beam.Create([(file.path, file.name, file.size) for file in self.files], reshuffle=False)
+            | "Files" >> beam.Create([(file.path, file.name, file.size) for file in files], reshuffle=False)
             | "Plan" >> beam.FlatMap(_plan, self.options)
             | "Spread" >> beam.Reshuffle()
             | "Read" >> beam.FlatMap(_read, self.options)
         )
+
+
+@dataclass
+class ReadRows(beam.PTransform):
+    """Reads native rows from a source of your own, such as a database.
+
+    Input: dicts. Output: `Reading`. A collection has no order, so the rows need `start` or `seq`.
+    """
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, rows: beam.PCollection) -> beam.PCollection:
+        return rows | "Batch" >> beam.BatchElements(5_000, 50_000) | "Read" >> beam.Map(_read_rows, self.options)
+
+
+def _read_rows(rows: list[dict], options: ReadOptions) -> Reading:
+    return read_table(rows, "rows", options)
 
 
 def _plan(file: tuple[str, str, int], options: ReadOptions) -> list[tuple]:

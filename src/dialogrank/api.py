@@ -43,7 +43,7 @@ def read_transcripts(source: Transcripts, options: ReadOptions | None = None) ->
         source = [source]
     if isinstance(source, Sequence) and source and isinstance(source[0], str | os.PathLike):
         return join_readings(list(_read_files(map(os.fspath, source), options)))  # type: ignore[arg-type]
-    return formats.read_table(source, "conversation", options)
+    return formats.read_table(source if isinstance(source, Sequence) else pa.table(source), "conversation", options)
 
 
 def build_index(source: Transcripts, settings: SalienceSettings | None = None, mask: bool = True) -> Index:
