@@ -4,11 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dialogrank.chunk import Chunk
 from dialogrank.records import make_records
+from dialogrank.salience.index import Index
+from dialogrank.salience.indexing import index_chunk
+from dialogrank.salience.settings import SalienceSettings
+from dialogrank.salience.stage import SalienceStage
 from dialogrank.sequencing import sequence
+from dialogrank.stage import Rows, run_stage
 
 
 def meeting_words(shared: Path, corpus: str, split: str | None = None) -> pa.Table:
@@ -27,3 +33,14 @@ def as_chunk(rows: pa.Table) -> Chunk:
     text = rows["word" if is_word else "text"]
     place = {"source": "corpus", "position": np.arange(len(rows))}
     return sequence(make_records(columns | place | {"text": text, "is_word": is_word}))
+
+
+def texts_of(rows: pa.Table) -> tuple[list[str], list[str]]:
+    """The conversations' ids, and all that was said in each."""
+    column = "word" if "word" in rows.schema.names else "text"
+    grouped = rows.group_by("conversation_id", use_threads=False).aggregate([(column, "list")])
+    return grouped["conversation_id"].to_pylist(), pc.binary_join(grouped[f"{column}_list"], " ").to_pylist()
+
+
+def salience_rows(chunk: Chunk, index: Index | None = None, settings: SalienceSettings | None = None) -> Rows:
+    return run_stage(SalienceStage(index or index_chunk(chunk, settings), settings), chunk)[0]

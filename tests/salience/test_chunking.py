@@ -1,11 +1,14 @@
 """A live stream and an archive give the same rows."""
 
+import random
+
 import pytest
 
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from dialogrank.stage import run_stage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
+from tests.salience.talk import SUBJECTS, say, timed
 
 SETTINGS = [
     SalienceSettings(alert_rate=0.5),
@@ -27,8 +30,14 @@ def test_rows_do_not_depend_on_chunking(random_index, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_topics_do_not_depend_on_chunking(random_index, seed):
-    rows = [row for subject in range(12) for row in random_rows(20 * seed + subject, 2, turns=100, kind="turns")]
-    chunk, stage = chunk_of([row | {"seq": seq} for seq, row in enumerate(rows)]), SalienceStage(random_index)
+    rng, rows = random.Random(seed), []
+    for name in "xy":
+        subjects = [subject for subject in [*SUBJECTS] * 2 for _ in range(rng.randint(25, 90))]
+        turns = [
+            (2 * turn + rng.random(), say(subject, rng), rng.choice("AB")) for turn, subject in enumerate(subjects)
+        ]
+        rows += timed(*turns, name=name)
+    chunk, stage = chunk_of(rows), SalienceStage(random_index)
     whole, _ = run_stage(stage, chunk)
-    assert len(whole["topics"]) > 3
+    assert len(whole["topics"]) > 10
     assert_same_rows(rows_in_pieces(stage, chunk, seed), whole)

@@ -13,7 +13,8 @@ from dialogrank.salience.terms import is_phrase
 from dialogrank.salience.window import Windows, advance_windows
 
 MIN_REFERENCES = 10  # With fewer, nothing can be called unusual.
-TERM_ALERT_SHARE = 0.15  # Of the alert rate. The rest goes to novelty, which finds more of the rare subjects.
+TERM_ALERT_SHARE = 0.1  # Of the alert rate. The rest goes to novelty, which finds more of the rare subjects.
+EARLY_MARGIN = 0.5  # Taken off an open conversation's novelty, as it has several checkpoints at which to stray.
 NEVER = 1e300  # A threshold that JSON can hold.
 
 
@@ -61,7 +62,7 @@ class Calibration:
 
     def novelty(self, views: Views, distances: np.ndarray) -> np.ndarray:
         """Distances in standard deviations above what is usual at that length."""
-        partial = self.partial.standardize(views.lengths, distances) if self.partial else 0.0
+        partial = self.partial.standardize(views.lengths, distances) - EARLY_MARGIN if self.partial else 0.0
         return np.where(views.is_whole, self.whole.standardize(views.lengths, distances), partial)
 
 
@@ -74,7 +75,7 @@ def calibrate(
         return Calibration()
     own = np.arange(count)
     views = take_views(stream, tally, np.diff(stream.offsets), np.ones(count, bool), checkpoints=True)
-    distances, is_whole = references.compare(views, tally, own)[0], views.is_whole
+    distances, is_whole = references.compare(views, tally, own), views.is_whole
     whole = LengthScale.fit(views.lengths[is_whole], distances[is_whole])
     has_enough = len(np.unique(views.rows[~is_whole])) >= MIN_REFERENCES
     partial = LengthScale.fit(views.lengths[~is_whole], distances[~is_whole]) if has_enough else None
@@ -116,7 +117,8 @@ def _ranks_without_own(ranking: Ranking, tally: Tally) -> np.ndarray:
     vocabulary = ranking.vocabulary
     uses, rows = vocabulary.padded[0], vocabulary.find(tally.keys)
     left = np.append(uses, 0)[rows] - tally.counts
-    return np.searchsorted(-uses[~is_phrase(vocabulary.keys)], -left) + 1
+    # The term itself is among those with more uses than it has left, which makes the count a rank from 1.
+    return np.maximum(np.searchsorted(-uses[~is_phrase(vocabulary.keys)], -left), 1)
 
 
 def _peaks(rows: np.ndarray, scores: np.ndarray, row_count: int) -> np.ndarray:

@@ -62,10 +62,12 @@ def sum_totals(tables: Iterable[pa.Table]) -> pa.Table:
 def prune_totals(totals: pa.Table) -> pa.Table:
     """The terms of a finished shard that could be in the vocabulary. `build_index` prunes once more, across shards."""
     is_pair, counts = pc.match_substring(totals["term"], " ").to_numpy(), totals["count"].to_numpy()
-    kinds = (
-        (totals.filter(~is_pair & (counts > 0)), MAX_VOCABULARY),
+    is_whole = pc.equal(totals["term"], WHOLE).to_numpy()
+    kinds = [
+        (totals.filter(is_whole), 1),
+        (totals.filter(~is_whole & ~is_pair & (counts > 0)), MAX_VOCABULARY),
         (totals.filter(is_pair & (counts > 1)), MAX_PHRASE_CANDIDATES),
-    )
+    ]
     commonest = [("count", "descending"), ("term", "ascending")]
     return pa.concat_tables(
         terms.take(pc.select_k_unstable(terms, limit, commonest)) if len(terms) > limit else terms

@@ -12,7 +12,10 @@ from dialogrank.salience.terms import is_content, is_phrase
 
 NEIGHBOURS = 10
 CHECKPOINTS = np.array([100, 160, 260, 420, 680, 1100])  # Lengths at which an open conversation is compared.
-FUNCTION_WORD_WEIGHT = 0.6
+COUNT_POWER = 0.35
+REPEAT_POWER, MAX_REPEATS = 0.6, 4  # Subjects are repeated where they come up; passing words are not.
+LATE_WEIGHT = 0.3  # A term first said at the end has this weight, and one said at the start has 1 more.
+FUNCTION_WORD_WEIGHT = 0.8
 LOCAL_SCALING = 0.3  # How far a loose cluster of references excuses the distance to it.
 DENSE_SHARE = 0.12  # A term in more of the references is stored as a full row, which is quicker to add.
 
@@ -56,9 +59,10 @@ class References:
         terms, firsts = number_keys(np.array([0, len(tally.keys)]), tally.keys)
         self._terms = KeyTable(tally.keys[firsts])
         self._spread = np.append(np.bincount(terms), 0)
+        self._uses = np.append(np.bincount(terms, tally.counts), 0).astype(np.float32)
         own = np.arange(self.count)
         views = take_views(stream, tally, np.diff(stream.offsets), np.ones(self.count, bool), checkpoints=False)
-        weights = self._weights(views, tally, self.others_with(terms, own[tally.rows]))
+        weights = self._weights(views, tally, terms, own)
 
         is_dense = self._spread[:-1] > DENSE_SHARE * self.count
         self._starts = ragged.offsets_from(np.where(is_dense, self.count, self._spread[:-1]))
@@ -85,24 +89,31 @@ class References:
     def rarity(self, others: np.ndarray) -> np.ndarray:
         return np.log((self.count + 2) / (others + 1))
 
-    def compare(self, views: Views, tally: Tally, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each view's distance from its nearest references, and which they are."""
+    def compare(self, views: Views, tally: Tally, own: np.ndarray) -> np.ndarray:
+        """Each view's distance from its nearest references. With nothing to compare with, it is 0."""
+        if self.count < 2:
+            return np.zeros(len(views.rows))
         terms, own = self.find_terms(tally.keys[views.slots]), own[views.rows]
-        weights = self._weights(views, tally, self.others_with(terms, np.repeat(own, np.diff(views.offsets))))
+        weights = self._weights(views, tally, terms, own)
         nearest, cosines = self._neighbours(views.offsets, terms, weights, own)
         usual = np.maximum(self._closeness[nearest].mean(1), 0.01)
-        return 1 - cosines.mean(1) / usual**LOCAL_SCALING, nearest
+        return 1 - cosines.mean(1) / usual**LOCAL_SCALING
 
-    def _weights(self, views: Views, tally: Tally, others: np.ndarray) -> np.ndarray:
+    def _weights(self, views: Views, tally: Tally, terms: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Unit vectors. Each view is weighted as if it were one of the references, whether or not it is."""
         keys, owners = tally.keys[views.slots], ragged.owners(views.offsets)
+        is_new = (own < 0)[owners]
+        spread = np.maximum(self._spread[terms] + is_new, 1).astype(np.float32)
+        counts = views.counts.astype(np.float32)
+        repeats = np.minimum((self._uses[terms] + is_new * counts + 3) / (spread + 3), MAX_REPEATS)
         # A term that hardly any other conversation has is more often a name or a slip than a subject.
-        spread = np.arange(self.count + 1)
-        by_spread = self.rarity(spread) * (spread + 1) / (spread + 1 + min(5, self.count / 100))
-        weights = np.sqrt(views.counts) * by_spread[others] * np.where(is_content(keys), 1, FUNCTION_WORD_WEIGHT)
-        weights *= 1.3 - tally.first_numbers[views.slots] / views.lengths[owners]
-        weights[is_phrase(keys) | np.isin(keys, self._muted)] = 0
+        weights = self.rarity(spread - 1) * spread / (spread + min(5, self.count / 100))
+        weights *= counts**COUNT_POWER * repeats**REPEAT_POWER
+        weights *= 1 + LATE_WEIGHT - tally.first_numbers[views.slots] / views.lengths[owners]
+        weights *= np.where(is_content(keys), ~is_phrase(keys), FUNCTION_WORD_WEIGHT)
+        weights[np.isin(keys, self._muted)] = 0
         norms = np.sqrt(np.bincount(owners, weights**2, len(views.rows)))
-        return (weights / np.maximum(norms, 1e-9)[owners]).astype(np.float32)
+        return weights / np.maximum(norms, 1e-9).astype(np.float32)[owners]
 
     def _neighbours(
         self, offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, own: np.ndarray

@@ -72,7 +72,7 @@ class SalienceStage:
 
         own = references.find_own(part_hashes(chunk.parts))
         views = take_views(stream, tally, speech.lengths, chunk.closed, self._alerter.watches_novelty)
-        novelty = self._yardstick.calibration.novelty(views, references.compare(views, tally, own)[0])
+        novelty = self._yardstick.calibration.novelty(views, references.compare(views, tally, own))
         alerts, alerted, alert_state = self._alerter.advance(speech, ranked, windows, views, novelty, own, now, carried)
         if self._watch_list:
             entries, watched, heard = self._watch_list.advance(speech, heard, now, settings.window)

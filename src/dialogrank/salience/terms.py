@@ -75,6 +75,8 @@ def is_phrase(keys: np.ndarray) -> np.ndarray:
 
 @lru_cache(1 << 14)
 def _split(spelling: str) -> tuple[str, ...]:
+    if " " in spelling:  # A word keeps the punctuation that stood alone after it: "order #".
+        return tuple(term for piece in spelling.split(" ") for term in _split(piece))
     if _NO_TERM.search(spelling):
         return ()
     spelling = spelling.replace("’", "'")
