@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from dialogrank.formats.options import ReadOptions
-from dialogrank.formats.reading import read_messages
+from dialogrank.formats.reading import message_positions, read_messages
 from dialogrank.records import Reading
 from tests.formats.files import load, rejects, rows
 
@@ -118,3 +118,11 @@ def test_lines_read_the_same_however_they_are_batched(seed, oddness):
     parts = [read_messages(lines[a:b], "a.jsonl", range(a + 1, b + 1), ReadOptions()) for a, b in pairwise(cuts)]
     live = Reading(pa.concat_tables(part.records for part in parts), pa.concat_tables(part.rejects for part in parts))
     assert meaning(live) == meaning(load("a.jsonl", b"\n".join(lines)))
+
+
+def test_the_turns_of_a_message_can_be_traced_to_it():
+    reading = messages({"text": "a"}, {"queue": "cars", "turns": [{"text": "b"}, {"start": 1}, 7, {"text": "c"}]})
+    assert rows(reading, "position", "text") == [(1, "a"), (1, "b"), (4, "c")]
+    assert len(set(rows(reading, "conversation_id"))) == 2
+    assert message_positions(reading.records, "topic").tolist() == [1, 2, 2]
+    assert message_positions(reading.rejects, "topic").tolist() == [2, 2]

@@ -4,6 +4,7 @@ import json
 import random
 from datetime import UTC, datetime, time, timedelta
 
+import openpyxl
 import pyarrow as pa
 import pytest
 
@@ -243,3 +244,21 @@ def test_labels_stay_beside_their_records():
 def test_options_are_checked(option):
     with pytest.raises(DialogrankError, match="unknown"):
         ReadOptions(**option)
+
+
+def test_text_beyond_a_long_ascii_opening_is_utf8():
+    assert rows(load("a.csv", "speaker,text\n" + "A,hello\n" * 40_000 + "B,café\n"), "text")[-1] == "café"
+
+
+def test_merged_cells_name_every_row_that_they_cover():
+    workbook = openpyxl.load_workbook(io.BytesIO(workbook_of(calls=[["call_id", "text"], ["c", "a"], [], [None, "b"]])))
+    workbook.active.merge_cells("A2:A4")
+    workbook.active.merge_cells("B2:B3")
+    workbook.save(sink := io.BytesIO())
+    assert rows(load("a.xlsx", sink.getvalue()), "conversation_id", "text") == [("c", "a"), ("c", "b")]
+
+
+def test_small_row_groups_with_their_own_dictionaries():
+    turns = [{"conversation_id": f"c{n // 3}", "speaker": "ABC"[n % 3], "text": f"t{n}"} for n in range(20)]
+    reading = load("a.parquet", parquet_of(pa.Table.from_pylist(turns), row_group_size=4))
+    assert reading.records.select(CORE[:3]).to_pylist() == turns

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from dialogrank.formats import limits, transcripts
-from dialogrank.formats.files import File, parse_json, suffix_of
+from dialogrank.formats.files import HEAD_BYTES, File, parse_json, suffix_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import NotATranscript, Unreadable
 from dialogrank.formats.tables import delimited, json_rows, parquet, spreadsheet
@@ -69,7 +69,7 @@ def kind_of(file: File, needed: Sequence[str]) -> Kind:
     """A table must have one of the fields in `needed`."""
     suffix = file.suffix
     declared = suffix in (*TABLE_SUFFIXES, *spreadsheet.SUFFIXES, ".json", *transcripts.SUFFIXES)
-    if not file.head.strip():
+    if not file.head.strip() and len(file.head) < HEAD_BYTES:
         raise Unreadable("the file is empty") if declared or suffix == ".txt" else NotATranscript
     if file.head.startswith(parquet.MAGIC) or suffix in parquet.SUFFIXES:
         return Kind.PARQUET
@@ -112,7 +112,8 @@ def load_json(file: File) -> Any:
         return parse_json(data)
     except ValueError as error:
         line = int(place[1]) if (place := re.search(r"line (\d+)", str(error))) else 1
-        raise Unreadable(f"not valid JSON: {error}", line, data.split(b"\n", line)[:line][-1]) from None
+        hint = "; if the file is not UTF-8, pass --encoding" if "unicode" in str(error) else ""
+        raise Unreadable(f"not valid JSON: {error}{hint}", line, data.split(b"\n", line)[:line][-1]) from None
 
 
 def open_table(file: File, kind: Kind, needed: Sequence[str]) -> Table:

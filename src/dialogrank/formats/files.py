@@ -90,9 +90,7 @@ class File:
             return self.options.encoding
         if self.suffix in (".json", ".jsonl", ".ndjson"):
             return json.detect_encoding(self.head)
-        import chardet
-
-        return chardet.detect(self.head, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        return detect_encoding(self.head)
 
     def text_stream(self, start: int = 0, stop: int | None = None) -> io.TextIOWrapper:
         """Line ends become "\\n". A byte that does not decode becomes a lone surrogate, and costs only its record."""
@@ -114,6 +112,14 @@ class File:
 def opened(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[File]:
     with open_file(piece.path) as raw:
         yield File(piece, raw, options)
+
+
+def detect_encoding(data: bytes) -> str | None:
+    """None if the bytes are not text."""
+    import chardet
+
+    found = chardet.detect(data, max_bytes=HEAD_BYTES, include_encodings=("ascii", *_ENCODINGS), compat_names=False)
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]  # The rest of a file may go beyond ASCII.
 
 
 def is_damage(error: Exception) -> bool:

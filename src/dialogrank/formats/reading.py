@@ -26,7 +26,16 @@ from dialogrank.formats.tables.times import as_timestamps
 from dialogrank.formats.transcripts.transcript import WRONG_SHAPE
 from dialogrank.records import RECORDS, Reading
 
-__all__ = ["Piece", "plan", "read", "read_labelled", "read_messages", "read_metadata", "read_table"]
+__all__ = [
+    "Piece",
+    "message_positions",
+    "plan",
+    "read",
+    "read_labelled",
+    "read_messages",
+    "read_metadata",
+    "read_table",
+]
 
 _CANNOT_OPEN = (FileNotFoundError, PermissionError, IsADirectoryError)
 
@@ -93,16 +102,21 @@ def read_messages(
     reading = _read_lines(pa.array(payloads, pa.binary()), source, numbers, options)
     if sent_at is None or not len(reading.records):
         return reading
-    origins = reading.records["position"].to_numpy().copy()
-    # The turns of a message that holds many have its position in their source.
-    inner = np.flatnonzero(pc.not_equal(reading.records["source"], source).to_numpy())
-    origins[inner] = [
-        int(name[len(source) + 1 :].partition("#")[0]) for name in reading.records["source"].take(inner).to_pylist()
-    ]
     order = np.argsort(numbers)
-    messages = order[np.searchsorted(numbers, origins, sorter=order)]
+    messages = order[np.searchsorted(numbers, message_positions(reading.records, source), sorter=order)]
     times = pc.coalesce(reading.records["sent_at"], as_timestamps(np.asarray(sent_at, np.float64)[messages]))
     return replace(reading, records=reading.records.set_column(RECORDS.get_field_index("sent_at"), "sent_at", times))
+
+
+def message_positions(table: pa.Table, source: str) -> np.ndarray:
+    """For records or rejects from `read_messages`, the position of the message that each came from."""
+    positions = table["position"].to_numpy().copy()
+    # The turns of a message that holds many have its position in their source.
+    inner = np.flatnonzero(pc.not_equal(table["source"], source).to_numpy())
+    positions[inner] = [
+        int(name[len(source) + 1 :].partition("#")[0]) for name in table["source"].take(inner).to_pylist()
+    ]
+    return positions
 
 
 def read_table(table: pa.Table | Sequence[dict[str, Any]], name: str, options: ReadOptions) -> Reading:

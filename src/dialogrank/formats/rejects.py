@@ -30,6 +30,7 @@ class Reject(NamedTuple):
     reason: str
     raw: Any = None
     conversation_id: str | None = None
+    section: str | None = None  # A source within the file, whose name is `file#section`.
 
 
 def reject_table(source: str, rejects: Sequence[Reject]) -> pa.Table:
@@ -39,7 +40,7 @@ def reject_table(source: str, rejects: Sequence[Reject]) -> pa.Table:
     columns = {
         "conversation_id": [_quote(reject.conversation_id) for reject in rejects],
         "part": pa.nulls(len(rejects), pa.int32()),
-        "source": [source] * len(rejects),
+        "source": [f"{source}#{reject.section}" if reject.section else source for reject in rejects],
         "position": [reject.position for reject in rejects],
         "reason": [_quote(reject.reason) for reject in rejects],
         "raw": [_quote(reject.raw) for reject in rejects],

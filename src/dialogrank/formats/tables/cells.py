@@ -24,7 +24,8 @@ class Rows:
     positions: np.ndarray
     rejects: list[Reject] = field(default_factory=list)
     raw: Callable[[int], Any] | None = None  # A row as it was written, where that says more than its cells do.
-    section: str | None = None  # A source within the file: one of several sheets, or a row that holds many turns.
+    # For each row, a source within the file: one of several sheets, or a row that holds many turns.
+    sections: Sequence[str] | None = None
 
 
 def section_of(position: int) -> str:

@@ -36,29 +36,22 @@ class Converter:
 
     def convert(self, rows: Rows) -> Reading:
         """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
-        source = f"{self.source}#{rows.section}" if rows.section else self.source
         if not len(rows.positions):
-            return Reading(rejects=reject_table(source, rows.rejects))
+            return Reading(rejects=reject_table(self.source, rows.rejects))
         table = rows.table
         try:
             layout = self._layout(table)
         except Unreadable as error:
             if not rows.raw:
                 raise
-            rejects = [Reject(number, str(error), rows.raw(row)) for row, number in enumerate(rows.positions.tolist())]
-            return Reading(rejects=reject_table(source, rejects))
+            return Reading(rejects=self._rejects(rows, dict.fromkeys(range(len(rows.positions)), str(error)), None))
+        if rows.sections:
+            sources = pc.binary_join_element_wise(self.source, pa.array(rows.sections, pa.string()), "#")
+        else:
+            sources = pa.repeat(self.source, len(table))
         batch = _Batch(table, layout, self.options, self.independent_rows)
-        columns, used = batch.fields(source)
-        columns |= {"source": source, "position": rows.positions}
-        rejects = [
-            Reject(int(rows.positions[row]), reason, raw, conversation)
-            for (row, reason), raw, conversation in zip(
-                batch.faults.reasons.items(),
-                _raw_rows(rows, list(batch.faults.reasons)),
-                batch.ids.take(pa.array(list(batch.faults.reasons), pa.int64())).to_pylist(),
-                strict=True,
-            )
-        ]
+        columns, used = batch.fields(sources)
+        columns |= {"source": sources, "position": rows.positions}
         records, owners = make_records(columns), batch.owners
         extras = table.drop_columns(list({*batch.layout.fields.values()}))
         for name in self.keep:
@@ -67,7 +60,20 @@ class Converter:
             records, extras, owners = records.filter(used), extras.filter(used), owners[used]
         if (metadata := gather_metadata(extras, owners)) is not None:
             records = records.set_column(records.schema.get_field_index("metadata"), "metadata", metadata)
-        return Reading(records, reject_table(source, rows.rejects + rejects))
+        return Reading(records, self._rejects(rows, batch.faults.reasons, batch.ids))
+
+    def _rejects(self, rows: Rows, reasons: dict[int, str], ids: pa.StringArray | None) -> pa.Table:
+        rejects = [
+            Reject(
+                int(rows.positions[row]),
+                reason,
+                raw,
+                None if ids is None else ids[row].as_py(),
+                rows.sections[row] if rows.sections else None,
+            )
+            for (row, reason), raw in zip(reasons.items(), _raw_rows(rows, list(reasons)), strict=True)
+        ]
+        return reject_table(self.source, rows.rejects + rejects)
 
     def _layout(self, table: pa.Table) -> Layout:
         layout = layout_of(table.column_names, self.options)
@@ -113,9 +119,9 @@ class _Batch:
         self.table, self.layout, self.options, self.independent_rows = table, layout, options, independent_rows
         self.faults = Faults()
 
-    def fields(self, source: str) -> tuple[dict[str, Any], np.ndarray]:
+    def fields(self, sources: pa.StringArray) -> tuple[dict[str, Any], np.ndarray]:
         """The columns of the records, and which rows are to be records."""
-        self.ids, self.owners = self._ids(source)
+        self.ids, self.owners = self._ids(sources)
         ended = self._flags("ended")
         texts, is_word = self._texts()
         has_text = mask_of(pc.greater(pc.binary_length(texts), 0))
@@ -151,13 +157,16 @@ class _Batch:
         self.faults.add(too_long[labels.codes], f"{field} is longer than {limits.MAX_LABEL_LENGTH:,} characters")
         return replace(labels, values=pc.if_else(too_long, "", labels.values))
 
-    def _ids(self, source: str) -> tuple[pa.StringArray, np.ndarray]:
+    def _ids(self, sources: pa.StringArray) -> tuple[pa.StringArray, np.ndarray]:
         """Each row's conversation, by name and by number."""
-        if (ids := self._labels("conversation_id")) is None:
-            return pa.repeat(source, len(self.table)), np.zeros(len(self.table), np.int64)
-        return ids.spread(
-            blank_as_null(ids.values.fill_null(source) if self.independent_rows else ids.values)
-        ), ids.codes
+        ids = self._labels("conversation_id")
+        if ids is None:
+            ids = Labels.of(pa.chunked_array([sources]))
+            return sources, ids.codes
+        if self.independent_rows and self.table[self.layout.fields["conversation_id"]].null_count:
+            named = pc.coalesce(ids.spread(ids.values), sources)
+            return blank_as_null(named), Labels.of(pa.chunked_array([named])).codes
+        return ids.spread(blank_as_null(ids.values)), ids.codes
 
     def _texts(self) -> tuple[pa.StringArray, np.ndarray]:
         names = map(self.layout.fields.get, ("word", "text"))

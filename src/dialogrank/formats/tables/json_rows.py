@@ -122,13 +122,12 @@ def group_objects(
     """Groups of rows, in no particular order."""
     raws = items if raws is None else raws
     by_keys: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    rows, rejects = list(items), []
+    rows, rejects, nested = list(items), [], []
     for number, row in enumerate(rows):
         try:
             if type(row) is not dict or not _TYPES.keys() >= set(map(type, row.values())):
                 if turns := nested_turns(row, options):
-                    groups = group_objects(turns, np.arange(len(turns)) + 1, options)
-                    yield from (replace(group, section=section_of(int(positions[number]))) for group in groups)
+                    nested.append((section_of(int(positions[number])), turns))
                     continue
                 row = rows[number] = flatten(row, options)
             by_keys[tuple(row)].append(number)
@@ -136,10 +135,26 @@ def group_objects(
             rejects.append(Reject(int(positions[number]), str(error), raws[number]))
     if rejects:
         yield Rows(pa.table({}), np.empty(0, np.int64), rejects)
+    if nested:
+        yield from _group_turns(nested, options)
     for keys, numbers in _merge_shapes(by_keys, options):
         members = [rows[number] for number in numbers]
         table = pa.table({key: column_of([row.get(key) for row in members]) for key in keys})
         yield Rows(table, positions[numbers], raw=[raws[number] for number in numbers].__getitem__)
+
+
+def _group_turns(conversations: list[tuple[str, list[Any]]], options: ReadOptions) -> Iterator[Rows]:
+    """The turns of rows that each hold many. A turn's place is its number within its row's section."""
+    turns = [turn for _, inner in conversations for turn in inner]
+    sections = [section for section, inner in conversations for _ in inner]
+    numbers = np.concatenate([np.arange(len(inner)) + 1 for _, inner in conversations])
+    for rows in group_objects(turns, np.arange(len(turns)), options):
+        yield replace(
+            rows,
+            positions=numbers[rows.positions],
+            sections=[sections[index] for index in rows.positions.tolist()],
+            rejects=[r._replace(position=int(numbers[r.position]), section=sections[r.position]) for r in rows.rejects],
+        )
 
 
 def _merge_shapes(by_keys: dict[tuple[str, ...], list[int]], options: ReadOptions) -> list[tuple[dict, list[int]]]:

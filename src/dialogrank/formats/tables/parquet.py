@@ -19,6 +19,7 @@ MAGIC = b"PAR1"
 
 _WORDS_A_TURN = 10
 _SMALL_GROUP_ROWS = 20_000
+_COMPACT_ROW_BYTES = 32
 
 
 def split(file: File) -> list[Piece]:
@@ -41,23 +42,32 @@ def read_rows(file: File) -> Iterator[Rows]:
     schema, metadata = footer.schema_arrow, footer.metadata
     # Lists and binary data, such as embeddings and audio, are large and of no use here.
     columns = [item.name for item in schema if is_known(item.name, file.options) or not _is_bulk(item.type)]
+    paths = {metadata.schema.column(index).path for index in range(metadata.num_columns)}
+    texts = [item.name for item in schema if item.type in (pa.string(), pa.large_string()) and item.name in paths]
     position = file.piece.first_position
     for groups in _runs(metadata, file.piece):
         stored = [metadata.row_group(group) for group in groups]
         count, size = sum(group.num_rows for group in stored), sum(group.total_byte_size for group in stored)
         stop = position + count
-        # As dictionaries, values that repeat take no room until a bounded slice of them is used. A dictionary
-        # grows through its whole row group, though, so a column that is large as stored is read as it is.
-        chunks = map(stored[0].column, range(metadata.num_columns))
-        small = [chunk.path_in_schema for chunk in chunks if _repeats(chunk)] if len(groups) == 1 else []
+        # As dictionaries, values that repeat take no room until a bounded slice of them is used. A dictionary grows
+        # through its whole row group, though. (Arrow aborts the process if asked for a damaged column's own size.)
+        is_compact = size <= max(4 * limits.BLOCK_BYTES, _COMPACT_ROW_BYTES * count)
         parquet = pq.ParquetFile(
-            source, metadata=metadata, read_dictionary=small, buffer_size=limits.MEBIBYTE, pre_buffer=False
+            source,
+            metadata=metadata,
+            read_dictionary=texts if is_compact else None,
+            buffer_size=limits.MEBIBYTE,
+            pre_buffer=False,
         )
         batch_rows = min(limits.BATCH_ROWS, 1 + 2 * limits.BLOCK_BYTES * count // max(1, size))
         try:
-            for batch in parquet.iter_batches(batch_rows, groups, columns, use_threads=False):
-                yield from table_rows(pa.Table.from_batches([batch]), position)
-                position += len(batch)
+            if len(groups) > 1:
+                tables = iter([parquet.read_row_groups(groups, columns, use_threads=False)])
+            else:
+                tables = map(pa.table, parquet.iter_batches(batch_rows, groups, columns, use_threads=False))
+            for table in tables:
+                yield from table_rows(table, position)
+                position += len(table)
         except Exception as error:
             if not is_damage(error):
                 raise
@@ -69,21 +79,16 @@ def read_rows(file: File) -> Iterator[Rows]:
 def _runs(metadata: pq.FileMetaData, piece: Piece) -> Iterator[list[int]]:
     """The piece's row groups: each by itself, except that very small ones go together."""
     run: list[int] = []
-    rows = 0
+    rows = size = 0
     for group in range(piece.start, metadata.num_row_groups if piece.stop is None else piece.stop):
-        count = metadata.row_group(group).num_rows
-        if run and rows + count > _SMALL_GROUP_ROWS:
+        stored = metadata.row_group(group)
+        if run and (rows + stored.num_rows > _SMALL_GROUP_ROWS or size + stored.total_byte_size > limits.BLOCK_BYTES):
             yield run
-            run, rows = [], 0
+            run, rows, size = [], 0, 0
         run.append(group)
-        rows += count
+        rows, size = rows + stored.num_rows, size + stored.total_byte_size
     if run:
         yield run
-
-
-def _repeats(chunk: pq.ColumnChunkMetaData) -> bool:
-    small = chunk.total_uncompressed_size <= max(2 * limits.MEBIBYTE, 2 * chunk.num_values)
-    return small and chunk.physical_type == "BYTE_ARRAY" and "." not in chunk.path_in_schema
 
 
 def _is_bulk(kind: pa.DataType) -> bool:

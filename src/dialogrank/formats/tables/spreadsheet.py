@@ -4,15 +4,17 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dialogrank.formats import limits
 from dialogrank.formats.files import DAMAGED, File
+from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Unreadable
 from dialogrank.formats.tables.cells import Rows, column_of, text_of
-from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, missing_column, unique_names
+from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, header_score, missing_column, unique_names
 
 SUFFIXES = (".xlsx", ".xlsm")
 
@@ -32,12 +34,16 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
         for sheet in workbook.sheets_metadata:
             if sheet.typ != SheetTypeEnum.WorkSheet or sheet.visible != SheetVisibleEnum.Visible:
                 continue
-            cells = workbook.get_sheet_by_name(sheet.name)
-            rows, (above, _) = cells.to_python(), cells.start or (0, 0)
+            cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
+            rows, (above, left) = cells.to_python(), cells.start or (0, 0)
             top = [[text_of(cell) or "" for cell in row] for row in rows[:HEADER_ROWS]]
             first_row = first_row or (top[0] if top else [])
             score, index = find_header(top, file.options, needed)
             if score:
+                for (row, column), (last_row, _) in cells.merged_cell_ranges or ():
+                    if index < row - above < len(rows) and 0 <= column - left < len(top[index]):
+                        merged = rows[row - above : last_row - above + 1]
+                        _fill_down(merged, column - left, top[index][column - left], file.options)
                 tables.append((score, sheet.name, top[index], rows[index + 1 :], above + index + 2))
     except BaseException as error:
         # A panic in the parser's Rust is no Exception, and has no class that can be imported.
@@ -57,7 +63,14 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
         for start in range(0, len(filled), limits.BATCH_ROWS):
             batch = filled[start : start + limits.BATCH_ROWS]
             table = pa.table([column_of(column) for column in zip(*(rows[i] for i in batch), strict=True)], names)
-            yield Rows(table, np.array(batch) + first, section=name if len(tables) > 1 else None)
+            yield Rows(table, np.array(batch) + first, sections=[name] * len(batch) if len(tables) > 1 else None)
+
+
+def _fill_down(rows: list[list[Any]], column: int, heading: str, options: ReadOptions) -> None:
+    """An id or a speaker merged over several rows belongs to each of them. Merged text was said once."""
+    if not header_score([heading], options, ("text", "word")):
+        for row in rows[1:]:
+            row[column] = rows[0][column]
 
 
 def _check_size(data: bytes) -> None:

@@ -52,9 +52,10 @@ def read(text: str, transcript: Transcript) -> None:
         speaker = runs[-1][0] if runs else speaker
         # Where two people speak in one cue, they share its time by their words.
         sizes = [len(_plain(words).split()) for _, words in runs]
-        step, done = (end - start) / max(1, sum(sizes)), 0
+        total, done = sum(sizes), 0
+        step = (end - start) / max(1, total)
         for (who, words), size in zip(runs, sizes, strict=True):
-            begins, ends = start + done * step, end - (sum(sizes) - done - size) * step
+            begins, ends = start + done * step, end - (total - done - size) * step
             done += size
             if is_word_timed and (_INLINE_TIME.search(words) or size == 1):
                 _take_timed_words(words, begins, ends, who, transcript)

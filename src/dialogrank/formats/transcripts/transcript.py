@@ -45,10 +45,11 @@ def seconds(value: Any, per_second: float = 1) -> float | None:
     if value is None or value == "":
         return None
     if isinstance(value, str):
-        with suppress(ValueError):
+        try:
             return float(value) / per_second
-        if (offset := clocks.parse_offset(value.strip())) is not None:
-            return offset
+        except ValueError:
+            if (offset := clocks.parse_offset(value.strip())) is not None:
+                return offset
     raise ValueError(f"{value!r:.100} is not a time")
 
 
