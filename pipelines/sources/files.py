@@ -20,7 +20,7 @@ from dialogrank.formats.reading import plan, read
 from dialogrank.inputs import InputFile
 from dialogrank.pipelines.sources.lines import LineCursor
 from dialogrank.pipelines.sources.source import POLL_BYTES
-from dialogrank.records import RECORDS, Reading, make_records
+from dialogrank.records import RECORDS, REJECTS, Reading, make_records
 from dialogrank.transforms.places import open_file
 
 # Seconds without a change before a file counts as finished.
@@ -43,7 +43,7 @@ def read_growing(file: InputFile, position: dict[str, Any], options: ReadOptions
     grew = "cursor" in position and _only_grew(file, position) and position["cursor"]["offset"] <= file.size
     cursor = LineCursor(**position["cursor"]) if grew else LineCursor()
     # Other lines under an old name need other places, or they would be taken for repeats.
-    generation = position.get("generation", 0) + (bool(position) and not grew)
+    generation = position.get("generation", 0) + ("cursor" in position and not grew)
     source = position["source"] if grew else file.name + f"#{generation + 1}" * bool(generation)
     facts = _identity(file, min(file.size, _HEAD_BYTES)) | {"source": source, "generation": generation}
     with open(file.path, "rb") as opened:
@@ -80,6 +80,13 @@ def read_finished(file: InputFile, position: dict[str, Any], options: ReadOption
     yield Progress(Reading(), facts | {"rows": rows, "read": [file.size, file.modified]})
 
 
+def refuse(file: InputFile, error: OSError) -> Progress:
+    """One reject for a file that cannot be opened. It is tried again when it changes."""
+    reject = {"source": file.name, "position": 0, "reason": f"the file cannot be opened: {error.strerror}"}
+    position = {"inode": file.inode, "read": [file.size, file.modified]}
+    return Progress(Reading(rejects=pa.Table.from_pylist([reject], REJECTS)), position)
+
+
 def _closes(conversations: set[str], file: InputFile) -> pa.Table:
     """Their place is one that no record has, and a new one each time the file grows."""
     places = [-file.size] * len(conversations)
@@ -97,7 +104,7 @@ def _identity(file: InputFile, size: int) -> dict[str, Any]:
 
 
 def _only_grew(file: InputFile, position: dict[str, Any]) -> bool:
-    return bool(position) and _identity(file, position["size"])["digest"] == position["digest"]
+    return "digest" in position and _identity(file, position["size"])["digest"] == position["digest"]
 
 
 def _is_json(line: bytes) -> bool:

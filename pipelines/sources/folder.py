@@ -10,7 +10,7 @@ import pyarrow as pa
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.inputs import InputFile, find_files
-from dialogrank.pipelines.sources.files import Progress, read_finished, read_growing
+from dialogrank.pipelines.sources.files import Progress, read_finished, read_growing, refuse
 from dialogrank.pipelines.sources.source import POLL_BYTES, Polled, Positions
 from dialogrank.records import RECORDS, join_readings
 
@@ -47,6 +47,8 @@ class FolderSource:
             except (StopIteration, FileNotFoundError):
                 self._reading.popleft()
                 continue
+            except PermissionError as error:
+                step = refuse(self._files[key], error)
             steps.append(step)
             size += step.reading.records.nbytes
             self._positions[key] = moved[key] = step.position

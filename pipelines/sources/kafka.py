@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-import pyarrow.compute as pc
 from confluent_kafka import (
     OFFSET_BEGINNING,
     OFFSET_STORED,
@@ -21,7 +19,7 @@ from confluent_kafka import (
 
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
-from dialogrank.formats.reading import read_messages
+from dialogrank.formats.reading import message_positions, read_messages
 from dialogrank.pipelines.sources.outlet import Message
 from dialogrank.pipelines.sources.source import POLL_MESSAGES, Polled, Positions
 from dialogrank.records import Reading, join_readings, sent_seconds
@@ -86,6 +84,15 @@ class _Partition:
     waiting: Reading = field(default_factory=Reading)
     paused: bool = False
 
+    def take_until(self, frontier: float, source: str) -> tuple[int, Reading]:
+        """Takes the waiting messages before the first sent after `frontier`, with the offset to go on from."""
+        records, rejects = self.waiting.records, self.waiting.rejects
+        offsets = message_positions(records, source)
+        stop = int(offsets[sent_seconds(records) > frontier].min(initial=self.fetched))
+        ready, rejected = offsets < stop, message_positions(rejects, source) < stop
+        self.waiting = Reading(records.filter(~ready), rejects.filter(~rejected))
+        return stop, Reading(records.filter(ready), rejects.filter(rejected))
+
 
 class KafkaSource(_Client):
     """Reads every partition itself, from the journal's offsets, and merges them by time of sending."""
@@ -134,12 +141,9 @@ class KafkaSource(_Client):
         readings, moved = [], {}
         for number, partition in self._partitions.items():
             if partition.waiting.size:
-                records = partition.waiting.records
-                ahead = np.flatnonzero(sent_seconds(records) > frontier)
-                offset = records["position"][ahead[0]].as_py() if len(ahead) else partition.fetched
-                readings.append(partition.waiting.where(pc.field("position") < offset))
-                partition.waiting = partition.waiting.where(pc.field("position") >= offset)
-                if readings[-1].size:
+                offset, ready = partition.take_until(frontier, self._name(number))
+                readings.append(ready)
+                if ready.size:
                     moved[self._name(number)] = self._uncommitted[number] = offset
             if partition.paused != (partition.waiting.size > POLL_MESSAGES):
                 partition.paused = not partition.paused

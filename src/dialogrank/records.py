@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 
@@ -72,9 +71,6 @@ class Reading:
     @property
     def size(self) -> int:
         return len(self.records) + len(self.rejects)
-
-    def where(self, condition: pc.Expression) -> "Reading":
-        return replace(self, records=self.records.filter(condition), rejects=self.rejects.filter(condition))
 
 
 def sent_seconds(records: pa.Table) -> np.ndarray:
