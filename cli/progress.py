@@ -14,6 +14,8 @@ def batch_progress(*passes: str) -> Iterator[None]:
     counts: Counter[str] = Counter()
 
     def describe() -> str:
+        if not counts:  # Workers in other processes report to their runner, not to this one.
+            return "Running"
         if counts["pieces_read"] < counts["pieces_planned"] or not counts["words_ordered"]:
             return f"Reading: {counts['records_read']:,} records"
         done = sum(counts[name] for name in passes) / len(passes) / max(counts["words_read"], 1)

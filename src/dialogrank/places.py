@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,6 +74,15 @@ class Place:
             shutil.rmtree(self.path)
         else:
             Path(self.path).unlink(missing_ok=True)
+
+    def move_files(self, names: Sequence[str], target: "Place") -> None:
+        """From this folder to that one, in no promised order."""
+        for name in names:
+            (self / name).move_to(target / name)
+
+    def remove_files(self, names: Sequence[str]) -> None:
+        for name in names:
+            (self / name).remove()
 
     def lock(self, purpose: str) -> AbstractContextManager[None]:
         """Keeps other processes out while held. The operating system frees it if this process dies."""
