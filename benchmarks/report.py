@@ -4,17 +4,18 @@ python -m benchmarks.report [SHARED] [--large]
 """
 
 import argparse
+import io
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pyarrow as pa
 
 from benchmarks import shapes
+from dialogrank.cli.main import main as dialogrank
 from dialogrank.output import Output
 from dialogrank.report import write_report
 
@@ -57,8 +58,8 @@ def main() -> None:
     for name, tables in inputs(arguments.shared, arguments.large).items():
         with tempfile.TemporaryDirectory() as folder:
             source, out = shapes.write(tables, Path(folder, "in.parquet")), Path(folder, "out")
-            command = [sys.executable, "-m", "dialogrank", "analyze", source, "-o", out, "--model", "fast"]
-            subprocess.run(command, check=True, capture_output=True)
+            with redirect_stdout(io.StringIO()):
+                dialogrank(["analyze", str(source), "-o", str(out), "--model", "fast"])
             write_report(Output(out))  # Loads the kernels, as the analysis has done by the time it writes the report.
             started = time.process_time()
             page = Path(write_report(Output(out)).path)

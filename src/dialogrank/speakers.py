@@ -1,5 +1,6 @@
 """How each speaker took part: talk time, pace, acts, interruptions, questions. docs/report.md defines the measures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -147,7 +148,7 @@ class _Roster:
         self.classes = self.speakers.field("classes").flatten().to_numpy().reshape(-1, class_count).copy()
         self.tallies["heard_words"] += self._sum(self.offsets[chunk.owners] + chunk.column("channel"))
 
-    def admit(self, acts: pa.Table, classes: tuple[str, ...]) -> pa.ListArray:
+    def admit(self, acts: pa.Table, classes: Sequence[str]) -> pa.ListArray:
         """Counts newly decided acts by class, and returns them as `_ACT`, by part."""
         names = self.chunk.parts.select(KEY.names).take(self.parts).append_column("speaker", self.speakers.field(0))
         lanes = pc.index_in(_speaker_keys(acts), _speaker_keys(names)).to_numpy().astype(np.int64)

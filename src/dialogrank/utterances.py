@@ -35,8 +35,9 @@ class UtteranceStage:
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Rows, pa.RecordBatch]:
         chunk = chunk.after(carried["unfinished"])
         words = chunk.words
-        columns = map(chunk.column, ("channel", "start", "end", "clock", "timing", "opens_turn"))
-        utterance_of, ends, finished = _cut(chunk.offsets, chunk.closed, *columns, _ends_sentence(words.field("word")))
+        columns = [chunk.column(name) for name in ("channel", "start", "end", "clock", "timing", "opens_turn")]
+        columns.append(_ends_sentence(words.field("word")))
+        utterance_of, ends, finished = _cut(chunk.offsets, chunk.closed, *columns)
 
         is_finished = finished[utterance_of]
         rows = np.flatnonzero(is_finished)

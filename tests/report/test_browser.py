@@ -125,6 +125,15 @@ def test_a_running_stream_shows_its_open_conversations(open_report, demo_copy, r
     expect(page.locator(".line.current")).to_contain_text("Alert")
 
 
+def test_an_alert_shows_before_its_conversation_has_any_other_row(open_report, demo_copy, rewrite):
+    for name in TABLES.keys() - {"alerts"}:
+        rewrite(name, lambda table: table.slice(0, 0))
+    as_stream(demo_copy)
+    page = open_report(demo_copy, "call-017")
+    expect(page.locator("#conversation")).to_contain_text("Still open")
+    page.get_by_role("slider").click()
+
+
 def test_empty_tables(open_report, demo_copy, rewrite):
     for name in TABLES:
         rewrite(name, lambda table: table.slice(0, 0))

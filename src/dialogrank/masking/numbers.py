@@ -26,7 +26,7 @@ RUN = np.dtype(
     + [
         ("room", "<i8"),  # Trailing zeros that the next word may fill, as "two" does after "forty".
         ("filled", "<i8"),  # What the last word put there.
-        ("repeat", "<i8"),  # 2 after "double"; -1 after a link or an aside.
+        ("times", "<i8"),  # 2 after "double"; -1 after a link or an aside.
         ("cue", "<i8"),  # The fewest digits that make it private, or 0 if nothing announced it.
         ("public", "<i8"),  # Up to this many digits it is harmless.
         ("linked", "<i8"),  # How many digits it had when it first went on after a link, or 0.
@@ -138,7 +138,7 @@ def _open(run: np.record, memory: np.record, channel: int, place: int, clock: fl
     run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
     run.first = run.last = place
     run.first_clock = run.last_clock = clock
-    run.private = run.digits = run.value = run.room = run.filled = run.repeat = run.linked = run.spelled = run.iban = 0
+    run.private = run.digits = run.value = run.room = run.filled = run.times = run.linked = run.spelled = run.iban = 0
 
 
 @register_jitable
@@ -167,9 +167,9 @@ def _extend(run: np.record, entry: np.record) -> bool:
     kind, digits, value = entry.in_number, entry.digits, entry.value
     if kind <= InNumber.REPEAT and not (kind == InNumber.BLOCK and run.iban):
         if kind != InNumber.FILLER:
-            run.repeat = value if kind == InNumber.REPEAT else -1
+            run.times = value if kind == InNumber.REPEAT else -1
         return False
-    if run.repeat < 0 and not run.linked:
+    if run.times < 0 and not run.linked:
         run.linked = run.digits
     if run.digits == 4 and kind == InNumber.NUMERAL and not run.cue and not run.spelled and _are_years(run.value):
         run.public = LINKED  # "In 2019, 350 people".
@@ -179,19 +179,19 @@ def _extend(run: np.record, entry: np.record) -> bool:
         run.iban = 1
     elif kind == InNumber.SCALE and digits == 2 and run.filled:  # "Two thousand six hundred".
         run.value += 99 * run.filled
-    elif kind == InNumber.SPOKEN and value and (digits == run.room or run.room == 3) and run.repeat <= 0:
+    elif kind == InNumber.SPOKEN and value and (digits == run.room or run.room == 3) and run.times <= 0:
         run.value += value
         filled = value if run.room == 3 else 0
     else:
         if kind == InNumber.SCALE and not run.digits:  # "A hundred".
             run.digits = run.value = 1
         shift = _TEN_TO_THE[min(digits, KEPT_DIGITS)]
-        for _ in range(run.repeat if run.repeat > 0 else 1):
+        for _ in range(run.times if run.times > 0 else 1):
             run.value = run.value % (_TEN_TO_THE[KEPT_DIGITS] // shift) * shift + value
             run.digits += digits
     is_tens = kind == InNumber.SPOKEN and value >= 20 and value % 10 == 0
     run.room = digits if kind == InNumber.SCALE else 1 if is_tens else 0
-    run.filled, run.repeat = filled, 0
+    run.filled, run.times = filled, 0
     return True
 
 

@@ -13,13 +13,12 @@ from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.output import Output
 from dialogrank.report import questions
 from dialogrank.report.listing import Listing
-from dialogrank.report.rows import by_conversation, is_among, rows_of, tenths
+from dialogrank.report.rows import by_conversation, rows_of, tenths
 from dialogrank.speakers import SPEAKERS
 
 MAX_IN_FULL = 1200
 MAX_PAIRS = 30_000_000  # Each conversation in full is compared with all others, to find similar ones.
 MAX_WORDS = 60_000  # Of one conversation, unless it was asked for by name.
-MIN_EXPLAINED = 3  # With none flagged, the page shows those that come closest.
 MAX_POINTS = 600  # On a timeline.
 # Rough sizes in the page. They only save reading what could not fit.
 _WORD_BYTES, _CONVERSATION_BYTES = 10, 3500
@@ -38,7 +37,7 @@ def details(output: Output, listing: Listing, count: int) -> Iterator[dict[str, 
     if not count:
         return
     keys = listing.keys(count)
-    explained = max(listing.asked + pc.sum(listing.conversations["is_unusual"], min_count=0).as_py(), MIN_EXPLAINED)
+    explained = listing.asked + pc.sum(listing.conversations["is_unusual"], min_count=0).as_py()
     measures = [name for name in SPEAKERS.names[2:] if name != "act_counts"]
     with ThreadPoolExecutor(1) as pool:
         similar = pool.submit(questions.similar, output, keys)
@@ -64,7 +63,11 @@ def details(output: Output, listing: Listing, count: int) -> Iterator[dict[str, 
 
 def _transcripts(output: Output, keys: pa.Table, asked: int) -> tuple[pa.Table, pa.Table, pa.Table]:
     """Utterances; each speaker's acts in order; and the names that their numbers stand for."""
-    early = (pc.field("word_index") < MAX_WORDS) | is_among(keys.slice(0, asked))
+    whole = keys["conversation_id"].combine_chunks()[:asked]
+
+    def early(rows: pa.Table) -> pa.ChunkedArray:
+        return pc.or_(pc.less(rows["word_index"], MAX_WORDS), pc.is_in(rows["conversation_id"], whole))
+
     said = rows_of(
         output, "utterances", ["speaker", "role", "word_index", "word_count", "start", "end", "text"], keys, early
     )
@@ -124,11 +127,13 @@ def _act_runs(acts: pa.Table, voice: np.ndarray, owners: np.ndarray) -> pa.Table
 
 def _saliency(output: Output, keys: pa.Table) -> pa.Table:
     """The top term of each window position. A long conversation keeps the highest of each stretch."""
-    top = rows_of(output, "windows", ["window_end", "term", "score"], keys, pc.field("rank") == 1)
+    top = rows_of(
+        output, "windows", ["window_end", "rank", "term", "score"], keys, lambda rows: pc.equal(rows["rank"], 1)
+    )
     rows, time = top["row"].to_numpy(), tenths(top["window_end"])
     ends = np.zeros(len(keys), np.int64)
     np.maximum.at(ends, rows, time)
     stretch = rows.astype(np.int64) * (MAX_POINTS + 1) + time * MAX_POINTS // np.maximum(ends[rows], 1)
     order = np.lexsort([-top["score"].to_numpy(), stretch])
     kept = order[np.unique(stretch[order], return_index=True)[1]]
-    return top.drop_columns("window_end").append_column("time", pa.array(time)).take(kept)
+    return top.drop_columns(["window_end", "rank"]).append_column("time", pa.array(time)).take(kept)

@@ -34,8 +34,8 @@ class Listing:
         finished = len(table)
         if output.run.get("command") == "stream":
             table = pa.concat_tables([table, _still_open(output, table)], promote_options="permissive")
-        alerted = find_parts(scan(output, "alerts", []), table)
-        alerts = np.bincount(alerted[alerted >= 0], minlength=len(table))
+        alerted = rows_of(output, "alerts", [], table)["row"].to_numpy()
+        alerts = np.bincount(alerted, minlength=len(table))
         table = table.append_column("alerts", pa.array(alerts))
         table = table.append_column("is_open", pa.array(np.arange(len(table)) >= finished))
 
@@ -78,8 +78,8 @@ class Listing:
         }
 
     def _tags(self, output: Output, table: pa.Table) -> dict[str, Any]:
-        best = pc.field("rank") <= (TAGS if len(table) <= MANY else TAGS // 2)
-        tags = rows_of(output, "terms", ["rank", "term"], table, best)
+        most = TAGS if len(table) <= MANY else TAGS // 2
+        tags = rows_of(output, "terms", ["rank", "term"], table, lambda rows: pc.less_equal(rows["rank"], most))
         open_rows = np.flatnonzero(table["is_open"].to_numpy())
         if len(open_rows):
             tags = pa.concat_tables([tags, _tags_so_far(output, table.take(open_rows), open_rows).cast(tags.schema)])
@@ -113,11 +113,13 @@ def _still_open(output: Output, finished: pa.Table) -> pa.Table:
     """What the utterances tell of the conversations that a stream has not closed yet."""
     totals = [("word_count", "sum"), ("start", "min"), ("end", "max")]
     columns = [*KEY.names, *(name for name, _ in totals)]
-    # One file at a time: a stream's history can be far larger than what is open now.
+    # A piece at a time: a stream's history can be far larger than what is open now.
     found = [CONVERSATIONS.empty_table().select(columns)]
-    for fragment in output.dataset("utterances").get_fragments():
-        parts = fragment.to_table(columns=columns).group_by(KEY.names).aggregate(totals)
+    for piece in scan(output, "utterances", columns[len(KEY) :]):
+        parts = piece.group_by(KEY.names).aggregate(totals)
         found.append(parts.rename_columns(columns).cast(found[0].schema))
+    for piece in scan(output, "alerts", ["time"]):  # An alert can come before the first utterance is finished.
+        found.append(pa.table([*piece.columns[:2], np.zeros(len(piece), np.int64), piece[2], piece[2]], columns))
     parts = pa.concat_tables(found).group_by(KEY.names).aggregate(totals).rename_columns(columns)
     return parts.filter(find_parts(parts, finished) < 0)
 

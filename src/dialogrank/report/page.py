@@ -17,8 +17,12 @@ from dialogrank.report.overview import overview
 MAX_BYTES = 9_500_000  # Conversations asked for by name come on top.
 LISTING_BYTES = 6_000_000
 STYLES = ("theme.css", "overview.css", "conversation.css", "charts.css")
-SCRIPTS = ("dom.js", "format.js", "data.js", "terms.js", "charts.js", "filters.js", "trends.js", "overview.js")
-SCRIPTS += ("transcript.js", "timeline.js", "speakers.js", "conversation.js", "main.js")
+SCRIPTS = (
+    *("dom.js", "format.js", "data.js", "terms.js"),
+    *("filters.js", "trends.js", "overview.js"),
+    *("transcript.js", "timeline.js", "charts.js", "speakers.js", "conversation.js"),
+    "main.js",
+)
 
 
 def render_report(output: Output, conversation_ids: Sequence[str] = ()) -> str:

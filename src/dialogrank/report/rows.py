@@ -1,35 +1,51 @@
 """Picks the rows of some conversations out of an output table, and turns columns into JSON's plain values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from dialogrank import ragged
 from dialogrank.chunk import KEY
 from dialogrank.output import Output
 from dialogrank.queries.counts import find_parts
+from dialogrank.tables import TABLES
+
+FEW = 5000  # Looking for more conversations than this in each file costs more than reading them all.
 
 
-def scan(output: Output, name: str, columns: Sequence[str], where: pc.Expression | None = None) -> pa.Table:
-    """The keys and `columns` of the matching rows. It reads little ahead, so only those rows fill memory."""
-    scanner = output.dataset(name).scanner([*KEY.names, *columns], where, batch_readahead=2, fragment_readahead=2)
-    return scanner.to_reader().read_all()
+def scan(output: Output, name: str, columns: Sequence[str], among: pa.Array | None = None) -> Iterator[pa.Table]:
+    """The keys and `columns` of a table, a row group at a time, for all conversations or for those named."""
+    yield TABLES[name].empty_table().select([*KEY.names, *columns])
+    for file in output.files(name):
+        with pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id"]) as source:
+            for group in range(source.num_row_groups):
+                names = source.read_row_group(group, ["conversation_id"], use_threads=False)[0].combine_chunks()
+                is_wanted = None if among is None else pc.is_in(names.dictionary, among)
+                if is_wanted is not None and not is_wanted.true_count:
+                    continue
+                rows = source.read_row_group(group, ["part", *columns], use_threads=False)
+                rows = rows.add_column(0, "conversation_id", names)
+                if is_wanted is not None and is_wanted.false_count:
+                    rows = rows.filter(is_wanted.take(names.indices))
+                yield rows.set_column(0, "conversation_id", rows[0].cast(pa.string()))
 
 
 def rows_of(
-    output: Output, name: str, columns: Sequence[str], keys: pa.Table, where: pc.Expression | None = None
+    output: Output,
+    name: str,
+    columns: Sequence[str],
+    keys: pa.Table,
+    keep: Callable[[pa.Table], pa.ChunkedArray] | None = None,
 ) -> pa.Table:
-    """The rows of the conversations in `keys`, with a column `row` that says which."""
-    wanted = is_among(keys)
-    return with_rows(scan(output, name, columns, wanted if where is None else wanted & where), keys)
-
-
-def is_among(keys: pa.Table) -> pc.Expression:
-    return pc.field("conversation_id").isin(keys["conversation_id"].combine_chunks())
+    """The rows of the conversations in `keys` that `keep` is true of, with a column `row` that says whose they are."""
+    among = keys["conversation_id"].combine_chunks() if len(keys) <= FEW else None
+    pieces = [piece.filter(keep(piece)) if keep else piece for piece in scan(output, name, columns, among)]
+    return with_rows(pa.concat_tables(pieces, promote_options="default").combine_chunks(), keys)
 
 
 def with_rows(table: pa.Table, keys: pa.Table) -> pa.Table:

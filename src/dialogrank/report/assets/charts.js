@@ -26,11 +26,11 @@ function plot(title, across, up, draw) {
   return svg("svg", { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
     across.ticks.map((tick) => [
       svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: top, y2: height - bottom }),
-      svg("text", { x: x(tick), y: height - bottom + 14, "text-anchor": "middle" }, rounded(tick)),
+      svg("text", { x: x(tick), y: height - bottom + 14, "text-anchor": "middle" }, compact(tick)),
     ]),
     up.ticks.map((tick) => [
       svg("line", { class: "grid", x1: left, x2: width - right, y1: y(tick), y2: y(tick) }),
-      svg("text", { x: left - 4, y: y(tick) + 4, "text-anchor": "end" }, rounded(tick)),
+      svg("text", { x: left - 4, y: y(tick) + 4, "text-anchor": "end" }, compact(tick)),
     ]),
     svg("text", { x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, across.label),
     svg("text", { transform: `translate(10 ${(height - bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, up.label),

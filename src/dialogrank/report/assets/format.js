@@ -3,9 +3,11 @@
 const MINUTES_A_DAY = 1440;
 const wholeFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const shortFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const compactFormat = new Intl.NumberFormat("en", { notation: "compact" });
 const dayFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
 
 const whole = (number) => wholeFormat.format(number);
+const compact = (number) => compactFormat.format(number);
 const rounded = (number) => (number === null ? "–" : shortFormat.format(number));
 const percent = (share) => `${share > 0 && share < 0.1 ? (100 * share).toFixed(1) : Math.round(100 * share)}%`;
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -53,21 +53,22 @@ function scopeNote() {
 }
 
 function unusualPanel(rows, pick) {
-  const unusual = rows.filter(isUnusual);
-  const candidates = unusual.length ? unusual : rows.filter((row) => listing.novelty[row] !== null);
-  const sorted = candidates.toSorted((a, b) => listing.novelty[b] - listing.novelty[a]);
+  const unusual = rows.filter(isUnusual).sort((a, b) => listing.novelty[b] - listing.novelty[a]);
+  if (!unusual.length) return null;
   const cards = el("div", { class: "cards" });
   const card = (row) =>
     el("article", { class: "card" },
       el("header", null, el("h3", null, linkTo(row)), badgesOf(row), muted(factsOf(row).slice(0, 5).join(" · "))),
       chips(tagsOf(row).slice(0, 6), pick),
-      quoteFrom(row, termPattern([...tagsOf(row).slice(0, 3), ...rareWordsOf(row).map(({ term }) => term)])),
+      quoteFrom(row, termPattern([...tagsOf(row).slice(0, 3), ...rareWordsOf(row).map(({ term }) => term)])) ??
+        allAlerts.filter((alert) => alert.row === row).slice(0, 1).map(alertQuote),
       reasonOf(row));
-  if (!sorted.length) return null;
-  const about = unusual.length ? "least like the rest, the strangest first" : "none is flagged; these come closest";
-  const more = inPages(cards, unusual.length ? sorted : sorted.slice(0, 3), 6, card);
-  return panel("unusual", "Unusual conversations", about, cards, more);
+  const more = inPages(cards, unusual, 6, card);
+  return panel("unusual", "Unusual conversations", "least like the rest, the strangest first", cards, more);
 }
+
+const alertQuote = ({ speaker, quote, term }) =>
+  el("p", { class: "quote" }, muted(speakerName(speaker)), el("bdi", null, marked(quote ?? "", termPattern([term]))));
 
 function alertsPanel(rows) {
   const wanted = new Set(rows);
@@ -79,7 +80,7 @@ function alertsPanel(rows) {
       td(linkTo(row, placeAt(time, speaker), [nameOf(row), " ", !isEstimated(row) && muted(clock(time))])),
       td(term),
       td(muted(ALERT_KINDS[kind]), "nowrap"),
-      td(el("p", { class: "quote" }, muted(speakerName(speaker)), el("bdi", null, marked(quote ?? "", termPattern([term]))))),
+      td(alertQuote({ speaker, quote, term })),
       td(score === null ? "–" : [score.toFixed(2), threshold !== null && muted(` / ${threshold.toFixed(2)}`)], "number"));
   const isPartial = allAlerts.length < overview.totals.alerts;
   const about = "raised while people were still talking" + (isPartial ? `; the first ${whole(allAlerts.length)} are here` : "");

@@ -7,7 +7,7 @@ const TICK_SECONDS = [1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 function makeTimeline(detail, { goTo, step }) {
   const { start, length, voice } = detail.utterances;
   const first = (start[0] ?? 0) / 10;
-  const last = start.reduce((latest, begins, line) => Math.max(latest, (begins + length[line]) / 10), first + 1);
+  const last = Math.max(endOf(detail.utterances), first + 1);
   const share = (seconds) => Math.min(Math.max((seconds - first) / (last - first), 0), 1);
   const left = (seconds) => `left: ${100 * share(seconds)}%;`;
   const canvas = (...marks) => svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true }, marks);
@@ -60,7 +60,7 @@ function makeTimeline(detail, { goTo, step }) {
     },
   }, []);
 
-  const alerts = rowsOf(detail.alerts).filter((alert) => alert.time <= last).slice(0, MAX_MARKERS);
+  const alerts = rowsOf(detail.alerts).filter((alert) => alert.time <= last + 0.1).slice(0, MAX_MARKERS);
   const alertMarker = ({ time, term, speaker }, number) => {
     const room = (number + 1 < alerts.length ? share(alerts[number + 1].time) : 1) - share(time);
     const title = `Alert at ${clock(time)}: ${term}`;

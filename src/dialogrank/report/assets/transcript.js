@@ -4,6 +4,9 @@ const PAGE_LINES = 1500; // More than this at once would make the page slow.
 const VOICE_COLOURS = 5;
 const voiceClass = (voice) => `voice-${voice % VOICE_COLOURS}`;
 
+// In seconds. A very long conversation's words stop before its alerts and topics do.
+const endOf = ({ start, length }) => start.reduce((end, begins, line) => Math.max(end, begins + length[line]), 0) / 10;
+
 // For each voice, its acts with the word at which each stops.
 function actsByVoice(detail) {
   return rowsOf(detail.acts).map(({ word_counts, kinds, classes }) => {
@@ -46,8 +49,10 @@ function makeTranscript(detail, tags, onMove) {
   const { text, voice, start, length, word_index: wordIndex, word_count: wordCount } = detail.utterances;
   const acts = actsByVoice(detail);
   const alerts = rowsOf(detail.alerts);
+  const nameWidth = detail.names.speaker.reduce((most, name) => Math.max(most, speakerName(name).length), 4);
   const salient = termPattern([...tags, ...alerts.slice(0, 100).map((alert) => alert.term)]);
   const list = el("div", { class: "transcript", tabindex: 0, role: "region", "aria-label": "Transcript" });
+  list.style.setProperty("--name-width", `${Math.min(nameWidth, 17)}ch`);
   const tally = el("span", { class: "muted", role: "status" });
   let [page, current, pattern, lineNodes] = [0, -1, salient, new Map()];
 
@@ -60,8 +65,9 @@ function makeTranscript(detail, tags, onMove) {
     }
     return speaker === undefined && start[last] + length[last] < time - 20 && last + 1 < start.length ? last + 1 : last;
   }
-  const alertsAt = Map.groupBy(alerts, (alert) => lineAt(alert.time, alert.speaker));
-  const topics = rowsOf(detail.topics);
+  const end = endOf(detail.utterances);
+  const alertsAt = Map.groupBy(alerts.filter((alert) => alert.time <= end + 0.1), (alert) => lineAt(alert.time, alert.speaker));
+  const topics = rowsOf(detail.topics).filter((topic) => topic.start < end);
   const topicAt = new Map(topics.length > 1 ? topics.map((topic) => [lineAt(topic.start), topic]) : []);
 
   function spoken(line) {
@@ -78,7 +84,8 @@ function makeTranscript(detail, tags, onMove) {
 
   function renderLine(line) {
     const [speaker, role] = [speakerName(detail.names.speaker[voice[line]]), detail.names.role[voice[line]]];
-    const node = el("div", { class: `line ${voiceClass(voice[line])}` },
+    const goesOn = line % PAGE_LINES > 0 && voice[line] === voice[line - 1] && !topicAt.has(line);
+    const node = el("div", { class: `line ${voiceClass(voice[line])}${goesOn ? " goes-on" : ""}` },
       el("time", { class: "muted" }, clock(start[line] / 10)),
       el("span", { class: "who", title: role ? `${speaker} (${role})` : speaker }, speaker),
       el("p", { dir: "auto" }, spoken(line)),

@@ -50,7 +50,10 @@ function risingPanel(pick) {
 
 function commonTagsPanel(rows, pick) {
   const counts = new Uint32Array(listing.terms.length);
-  for (const row of rows) for (const code of new Set(tagCodes(row).slice(0, 5))) counts[code] += 1;
+  for (const row of rows) {
+    const stop = Math.min(tagOffsets[row] + 5, tagOffsets[row + 1]);
+    for (let at = tagOffsets[row]; at < stop; at++) counts[listing.tags[at]] += 1;
+  }
   const common = [...counts.keys()].filter((code) => counts[code] > 1).sort((a, b) => counts[b] - counts[a]);
   if (!common.length) return null;
   const chip = (code) => button("chip", [listing.terms[code], " ", muted(whole(counts[code]))], () => pick(listing.terms[code]));
