@@ -22,7 +22,8 @@ lint: $(VENV)/.installed-all
 	$(BIN)/pip install --quiet --no-deps --target build/site .
 	cd build/site && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p dialogrank
 
-benchmark: $(VENV)/.installed-all
+benchmark: | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[benchmarks]'
 	$(BIN)/python -m benchmarks.suite
 
 $(VENV)/.installed: setup.py | $(BIN)/pip

@@ -38,6 +38,7 @@ setup(
         "aws": ["apache-beam[aws]"],
         "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
         "dev": ["duckdb", "hypothesis", "mypy", "openpyxl", "playwright", "pytest", "pytest-xdist", "pyyaml", "ruff"],
+        "benchmarks": ["scikit-learn"],
         "engines": ["apache-beam[aws]", "flask", "flask-cors", "moto[s3]"],
     },
 )

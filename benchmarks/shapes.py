@@ -58,6 +58,16 @@ def ami(shared: Path, scale: int) -> Iterable[pa.Table]:
     return renamed(meetings(shared, "ami").slice(0, 340_000), scale)
 
 
+def one_call(shared: Path, scale: int) -> Iterable[pa.Table]:
+    return [meetings(shared, "ami").slice(0, 300 * scale)]
+
+
+def labelled(shared: Path, scale: int) -> Iterable[pa.Table]:
+    return [
+        pq.read_table(shared / "data/ami-words.parquet", columns=[*WORD_COLUMNS, "act_id", "act"])[: 100_000 * scale]
+    ]
+
+
 def write(tables: Iterable[pa.Table], path: Path) -> Path:
     """As Parquet, CSV or JSON Lines, by the path's suffix, one table at a time."""
     if path.suffix == ".jsonl":
