@@ -210,3 +210,21 @@ def test_google_without_word_times_and_with_a_time_of_zero_left_out():
 def test_a_failed_job_says_why():
     failed = {"status": "error", "error": "no audio", "audio_url": "a.wav", "words": None}
     assert "no audio" in rejects(load("a.json", json.dumps(failed)))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "speakers"),
+    [
+        ("ann: hi\nbo: hey\nmore\nand more\nann: ok", ["ann", "bo", "ann"]),
+        ("09:30:01 From Ann to Everyone:\n\thi\n09:30:09 From Bo Lee to Ann:\n\they", ["Ann", "Bo Lee"]),
+        ("Speaker 0    00:00:01    hi\nSpeaker 1    00:00:05    hey", ["Speaker 0", "Speaker 1"]),
+        ("张三：你好\n李四：你好吗", ["张三", "李四"]),
+        ("Hello, text, message\nis not a table", [None, None]),
+    ],
+)
+def test_other_ways_to_name_speakers(text, speakers):
+    assert rows(load("a.txt", text), "speaker") == speakers
+
+
+def test_a_chat_that_runs_past_midnight_stays_in_order():
+    assert rows(load("a.txt", "[23:59:50] Ann: a\n[00:00:05] Bo: b"), "start") == [86_390, 86_405]

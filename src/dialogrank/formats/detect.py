@@ -29,7 +29,8 @@ _UNSUPPORTED = {
 }
 _MEDIA = (".m4a", ".flac", ".ogg", ".wma", ".amr", ".mkv", ".wmv", ".webp")  # Those that `mimetypes` may lack.
 _HOUSEKEEPING = re.compile(r"(readme|licen[cs]e|changelog)(\.\w+)?|_success|~\$.*|\._.*", re.IGNORECASE)
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
+_WRAPPERS = ("data", "rows", "records", "items", "results", "conversations", "calls", "chats")
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".sbv")
 
 
 class Kind(Enum):
@@ -101,9 +102,11 @@ def _has_json_lines(file: File) -> bool:
 
 def _has_header(file: File, needed: Sequence[str]) -> bool:
     try:
-        return delimited.header_of(file, needed).score > 1
+        header = delimited.header_of(file, needed)
     except Unreadable:
         return False
+    below = [line for line in file.opening.split("\n", header.line + 20)[header.line : -1] if line.strip()]
+    return header.score > 1 and 2 * sum(header.delimiter in line for line in below) > len(below)
 
 
 def load_json(file: File) -> Any:
@@ -133,8 +136,11 @@ def open_table(file: File, kind: Kind, needed: Sequence[str]) -> Table:
 
 
 def json_table(document: Any, options: ReadOptions) -> Table:
-    """A JSON array of rows, or a lone row."""
-    items = document if isinstance(document, list) else json_rows.nested_turns(document, options) or [document]
+    """A JSON array of rows, perhaps inside an object, or a lone row."""
+    if isinstance(document, dict):
+        wrapped = (document[key] for key in _WRAPPERS if isinstance(document.get(key), list))
+        document = json_rows.nested_turns(document, options) or next(wrapped, document)
+    items = document if isinstance(document, list) else [document]
     blocks = (
         list(json_rows.group_objects(batch, np.arange(len(batch)) + first + 1, options))
         for first in range(0, len(items), limits.BATCH_ROWS)

@@ -154,8 +154,10 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions, needed: Seq
     for index, cells in enumerate(rows[:HEADER_ROWS]):
         score = header_score(cells, options, needed)
         # A lone name among wider rows is a title, such as "Transcript".
-        if score == 1 and _width(cells) == 1 and any(_width(row) > 1 for row in rows[index:HEADER_ROWS]):
-            continue
+        if score == 1 and _width(cells) == 1:
+            widths = [width for width in map(_width, rows[index + 1 : HEADER_ROWS]) if width]
+            if 2 * sum(width > 1 for width in widths) > len(widths):
+                continue
         if score > best[0]:
             best = (score, index)
     return best

@@ -13,10 +13,11 @@ NAME = "Google Speech-to-Text's JSON"
 def recognises(document: dict[str, Any]) -> bool:
     response = document.get("response", document)
     results = response.get("results") if isinstance(response, dict) else None
-    first = (
-        list(results.values() if isinstance(results, dict) else results)[:5] if isinstance(results, dict | list) else []
-    )
-    marks = {"alternatives", "resultEndTime", "resultEndOffset", "inlineResult", "inline_result", "transcript", "uri"}
+    if isinstance(results, dict):
+        first, marks = list(results.values())[:5], {"inlineResult", "inline_result", "transcript", "uri"}
+    else:
+        first = results[:5] if isinstance(results, list) else []
+        marks = {"alternatives", "resultEndTime", "resultEndOffset"}
     is_operation = "name" in document and "google.cloud.speech" in str(document.get("metadata"))
     return is_operation or any(isinstance(result, dict) and result.keys() & marks for result in first)
 

@@ -12,19 +12,21 @@ from dialogrank.formats.transcripts.transcript import Transcript
 NAME = "a plain-text transcript"
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp][Mm]\b)?"
-_TIME = rf"(?P<start>(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[ T])?{_CLOCK}Z?)(?: ?(?:-->|->|-|–) ?(?P<end>{_CLOCK}))?"
+_TIME = rf"(?P<start>(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[ T])?{_CLOCK}Z?)(?: ?(?:-->|->|-|–|(?<=\.\d{{3}}),) ?(?P<end>{_CLOCK}))?"
 _TIME_FIRST = re.compile(rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])]:?\**|\**(?=\s|$))\s*(?:[-–|] )?(?P<rest>.*)")
 _NAME_FIRST = re.compile(
     rf"\**\[?(?P<name>[^\W_][^:\[\]*]{{0,59}}?)\]?:?\**(?P<gap>\s{{1,40}}(?:[-–|] )?|(?=[\[(]))"
     rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])])\**(?P<colon>:)?\**(?:\s+(?P<rest>.*))?"
 )
 _BRACKETED_NAME = re.compile(r"[\[<](speaker[ _]?\w+)[\]>]\s+", re.IGNORECASE)
+_ZOOM_CHAT = re.compile(r"From {1,2}(?P<name>[^:]{1,60}?)(?: {1,2}[Tt]o [^:]{1,80})? ?:\s*(?P<text>.*)")
 _FURNITURE = re.compile(r"Transcribed by https://otter\.ai|[-=_*]{3,}|```\w*")
 _HEADING = re.compile(
     r"title|subject|topic|date|time|duration|location|participants|attendees|speakers|keywords|language|source|file"
     r"|transcript|recording|meeting|(call|meeting|conversation) (id|date|title)",
     re.IGNORECASE,
 )
+_DAY = 86_400
 _MOST_TITLE_LINES = 12
 _SLOWEST_WORD = 2.0  # Seconds. If the next turn is further off than this pace allows, a silence lies between.
 
@@ -87,6 +89,8 @@ def _parse(number: int, line: str) -> _Line:
             return _Line(number, rest, rest, match["name"].strip(), match["start"], match["end"], is_header=True)
     if match := _BRACKETED_NAME.match(line):
         return _Line(number, line, line[match.end() :], match[1], start, end, is_header=True)
+    if start and (match := _ZOOM_CHAT.fullmatch(line)):
+        return _Line(number, line, match["text"], match["name"], start, end, is_header=True)
     label, text = split_label(line)
     if label and not start and (match := _TIME_FIRST.fullmatch(text)) and match["open"]:
         start, end, text = match["start"], match["end"], match["rest"]
@@ -98,7 +102,8 @@ def _is_header(match: re.Match[str], line: str) -> bool:
     if _HEADING.fullmatch(name) or (line[match.end("name")] == ":" and not match["open"]):
         return False  # As in "Ann: 10:30", which answers a question.
     if match["rest"]:
-        return bool(match["colon"] or match["open"]) and (looks_like_name(name) or " " not in name)
+        in_columns = re.fullmatch(r"\s\s+|\t", line[match.end("start") : match.start("rest")])
+        return bool(match["colon"] or match["open"] or in_columns) and (looks_like_name(name) or " " not in name)
     set_apart = len(match["gap"]) > 1 or "\t" in match["gap"] or match["open"] or line.startswith(("[", "*"))
     return looks_like_name(name) or bool(set_apart and len(name.split()) <= 4)
 
@@ -109,7 +114,7 @@ def _after_title(lines: list[_Line], transcript: Transcript) -> list[_Line]:
     first = next((index for index, line in enumerate(top) if _opens_turn(line)), 0)
     is_dialogue = sum(map(_opens_turn, lines[first : first + 200])) > 1
     # A sentence is speech, even if no one is named for it.
-    is_speech = any(not line.label and line.text[-1:] in ".?!" and line.text[:1] != "#" for line in top[:first])
+    is_speech = any(_is_sentence(line.text) for line in top[:first] if not line.label) and top[0].text[:1] != "#"
     kept = []
     for line in top[:first]:
         if line.label and _HEADING.fullmatch(line.label):
@@ -122,6 +127,10 @@ def _after_title(lines: list[_Line], transcript: Transcript) -> list[_Line]:
         else:
             kept.append(replace(line, label=None))
     return kept + lines[first:]
+
+
+def _is_sentence(text: str) -> bool:
+    return text.endswith((".", "?", "!")) or (text[:1].islower() and "," not in text)
 
 
 def _opens_turn(line: _Line) -> bool:
@@ -145,6 +154,7 @@ def _take(turns: list[_Turn], transcript: Transcript) -> None:
             raise ValueError(f"{text!r} {error}") from None
         return offset
 
+    latest = 0.0
     for turn, following in zip_longest(turns, turns[1:]):
         transcript.line, text = turn.line, " ".join(turn.lines)
         try:
@@ -152,6 +162,10 @@ def _take(turns: list[_Turn], transcript: Transcript) -> None:
             if start is not None and end is None and following and following.start and not transcript.wall_clock:
                 next_start = clocks.parse_offset(following.start) or 0.0
                 end = next_start if 0 < next_start - start <= 10 + _SLOWEST_WORD * len(text.split()) else None
+            if start is not None:
+                days = _DAY * (_DAY / 2 < latest - start < _DAY + _DAY / 2) if not transcript.wall_clock else 0
+                start, end = start + days, None if end is None else end + days  # A chat that runs past midnight.
+                latest = start
             transcript.turn(text, start, end, turn.speaker)
         except ValueError as error:
             transcript.reject(str(error), text)

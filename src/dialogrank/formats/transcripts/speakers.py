@@ -14,7 +14,7 @@ _LABELLED = re.compile(
 _PARTICLES = ("al", "and", "bin", "da", "de", "del", "der", "di", "du", "el", "la", "le", "of", "van", "von")
 _NOT_NAMES = re.compile(
     r"(note|nb|ps|warning|example|for example|step \d+|first|second|third|finally|also|so|okay|ok|well|look|remember"
-    r"|update|edit|tip|https?|mailto|i|one|two|three|reason|error|question|answer|address|phone|email|number)",
+    r"|reminder|summary|important|update|edit|tip|https?|mailto|i|one|two|three|reason|error|question|answer|address|phone|email|number)",
     re.IGNORECASE,
 )
 
@@ -47,6 +47,9 @@ def speaker_names(labels: Sequence[str | None]) -> set[str]:
     names |= {
         label for label in counts if counts[label] > 2 and len(label.split()) <= 3 and not _NOT_NAMES.fullmatch(label)
     }
+    handles = {label for label in counts if " " not in label and not _NOT_NAMES.fullmatch(label)}
+    if labels and labels[0] in handles and len(handles) > 1 and 3 * counts.total() >= len(labels):
+        names |= handles
     # A file that names its speakers does so from the start, or again and again.
     recurring = sum(counts[name] > 1 for name in names)
     return names if names.intersection(labels[:3]) or recurring >= 2 or 3 * len(names) >= len(labels) else set()

@@ -10,6 +10,7 @@ from dialogrank.formats.transcripts.transcript import Transcript, seconds, seque
 NAME = "Whisper's JSON"
 
 _LISTS = ("segments", "chunks", "words", "word_segments")
+_BARE_SEGMENT = {"id", "start", "end", "text"}
 _PUNCTUATION = ".,?!;:\"'“”¿¡()…"
 
 
@@ -27,13 +28,18 @@ def recognises(document: dict[str, Any]) -> bool:
 
 
 def from_bare_list(document: Any) -> Any:
-    """A list of segments with word times, as a document. Any other list is a table, and is read as one."""
+    """A list of Whisper's segments, as a document. Any other list is a table, and is read as one."""
     if not isinstance(document, list):
         return document
-    segment = next((item for item in document[:20] if isinstance(item, dict) and item.keys() & {"words", "seek"}), None)
+    segments = (item for item in document[:20] if isinstance(item, dict))
+    segment = next((item for item in segments if _is_segment(item)), None)
     if segment is None or "conversation_id" in layout_of(list(segment), ReadOptions(), ["conversation_id"]).fields:
         return document
     return {"segments": document}
+
+
+def _is_segment(item: dict[str, Any]) -> bool:
+    return isinstance(item.get("words"), list) or "seek" in item or (item.keys() == _BARE_SEGMENT and item["id"] == 0)
 
 
 def read(document: dict[str, Any], transcript: Transcript) -> None:
