@@ -5,6 +5,7 @@ python -m benchmarks.report [SHARED] [--large]
 
 import argparse
 import io
+import math
 import shutil
 import tempfile
 import time
@@ -35,18 +36,22 @@ def inputs(shared: Path, large: bool) -> dict[str, Iterable[pa.Table]]:
     return chosen
 
 
-def seconds_to_open(page_file: Path) -> float:
-    """NaN without Chromium."""
+def seconds_to_open(page_file: Path) -> tuple[float, float]:
+    """By the clock, and in CPU time of the page's process. NaN without Chromium."""
     if not (program := shutil.which("chromium")):
-        return float("nan")
+        return math.nan, math.nan
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=program, args=QUIET).new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
         started = time.perf_counter()
         page.goto(page_file.as_uri())
         page.locator("main:not([hidden]) h1").wait_for()
-        return time.perf_counter() - started
+        seconds = time.perf_counter() - started
+        metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
+        return seconds, metrics["ProcessTime"]
 
 
 def main() -> None:
@@ -54,7 +59,7 @@ def main() -> None:
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
     parser.add_argument("--large", action="store_true", help="add the large inputs, which take minutes to analyze")
     arguments = parser.parse_args()
-    print("| Output | CPU seconds to write | MB | Seconds to open |\n|---|---|---|---|")
+    print("| Output | CPU seconds to write | MB | Seconds to open | CPU seconds to open |\n|---|---|---|---|---|")
     for name, tables in inputs(arguments.shared, arguments.large).items():
         with tempfile.TemporaryDirectory() as folder:
             source, out = shapes.write(tables, Path(folder, "in.parquet")), Path(folder, "out")
@@ -64,7 +69,8 @@ def main() -> None:
             started = time.process_time()
             page = Path(write_report(Output(out)).path)
             seconds = time.process_time() - started
-            print(f"| {name} | {seconds:.2f} | {page.stat().st_size / 1e6:.1f} | {seconds_to_open(page):.2f} |")
+            figures = (seconds, page.stat().st_size / 1e6, *seconds_to_open(page))
+            print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -71,12 +71,9 @@ def mark_numbers(
                     if not run.open:
                         continue
                     is_own = run.channel == speaker
-                    ends = _has_lapsed(run, place, now) or (is_own and not _continues(run, kind, place))
-                    if kind >= InNumber.REPEAT and other.open and not is_own:
-                        if other.channel != speaker:  # A third speaker needs a slot.
-                            ends |= run.digits <= other.digits
-                        elif run.first > other.last:  # A group was read back, and the reader goes on.
-                            ends |= _repeats(run, other.digits, other.value)
+                    ends = _has_lapsed(run, place, now) or not (
+                        _continues(run, kind, place) if is_own else _outlasts(run, other, kind, speaker)
+                    )
                     is_overdue = place - run.first > MAX_HELD_WORDS or now - run.first_clock > MAX_HELD_SECONDS
                     if not run.private and (ends or is_overdue):
                         is_amount = is_own and kind == InNumber.UNIT and run.linked < BARE and run.spelled < BARE
@@ -95,6 +92,7 @@ def mark_numbers(
                     _open(pair[slot], memory, speaker, place, now)
                 if slot >= 0 and _extend(pair[slot], entry):
                     run = pair[slot]
+                    # A number that is complete in one word lapses at once.
                     run.last, run.last_clock = place, -np.inf if kind == InNumber.COMPLETE else now
                     marks[word] = DIGITS if run.private else PENDING + slot
                     if not run.private and _is_certain(run, kind):
@@ -159,6 +157,17 @@ def _continues(run: np.record, kind: int, place: int) -> bool:
         return kind == InNumber.COMPLETE and not run.linked and run.value > 0 and run.digits <= GROUP
     is_aside = run.spelled >= GROUP and run.digits not in (PHONE_DIGITS, CARD) and place - run.last <= ASIDE_WORDS
     return kind == InNumber.FILLER or kind >= InNumber.REPEAT or (is_aside and kind != InNumber.UNIT)
+
+
+@register_jitable
+def _outlasts(run: np.record, other: np.record, kind: int, speaker: int) -> bool:
+    """Whether someone else's next word leaves the run open."""
+    if kind < InNumber.REPEAT or not other.open:
+        return True
+    if other.channel != speaker:  # A third speaker needs a slot, and gets that of the shorter run.
+        return run.digits > other.digits
+    is_read_back = run.first > other.last and _repeats(run, other.digits, other.value)
+    return not is_read_back  # The reader goes on, so the next read-back is a run of its own.
 
 
 @register_jitable
