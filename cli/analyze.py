@@ -1,6 +1,7 @@
 """Analyze an archive of transcripts: tags, alerts, topics, dialog acts and a report.
 
-The tables replace any earlier ones in OUT, all at once and only when the job succeeds.
+The tables replace any earlier ones in OUT, all at once and only when the job succeeds. With --append they are
+added to instead.
 """
 
 import argparse
@@ -13,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the folder for the results")
     parser.add_argument("--index", metavar="DIR", help="rank against this index (by default, one built in OUT/index)")
+    about = "add to the tables in OUT, reading only new or changed files"
+    parser.add_argument("--append", action="store_true", help=about)
     add_job_options(parser)
 
 
@@ -25,6 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
     with batch_progress("words_tagged", "words_ranked"):
-        analyze(arguments.inputs, arguments.output, arguments.index, settings, runner)
-    if not runner.detaches:
+        published = analyze(arguments.inputs, arguments.output, arguments.index, settings, runner, arguments.append)
+    if not published:
+        print(f"Nothing new: {arguments.output} stays as it is")
+    elif not runner.detaches:
         print_summary(arguments.output, time.monotonic() - started)

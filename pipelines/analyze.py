@@ -1,91 +1,165 @@
 """The main job: transcripts to tables."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import apache_beam as beam
 import pyarrow.compute as pc
 
-from dialogrank.index_store import current_version, seal_version
+from dialogrank import index_store as store
+from dialogrank.errors import DialogrankError
+from dialogrank.ledger import LEDGER, Ledger
 from dialogrank.output import Output
-from dialogrank.pipelines.archive import Written, run_over_archive
+from dialogrank.pipelines.archive import Written, index_receipt, run_over_archive
+from dialogrank.pipelines.index import Upkeep, build_index, check_updatable, draft_version, version_facts
+from dialogrank.pipelines.intake import Intake, refuse_changed_settings
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
+    OWN_INDEX,
     RUN,
-    add_empty_tables,
     claim_output,
     copy_index,
+    counts_less,
+    files_in_use,
+    replace_dropped,
     run_record,
     share_model,
+    table_files,
 )
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
-from dialogrank.publishing import WORK, Change
+from dialogrank.publishing import WORK, Change, claim
+from dialogrank.removal import add_forgotten, read_forgotten
 from dialogrank.report import write_report
 from dialogrank.tables import TABLES
-from dialogrank.transforms.branches import FindSalience, TagActs
-from dialogrank.transforms.index import BuildIndex
+from dialogrank.transforms.branches import FindSalience, TagActs, load_act_model
+from dialogrank.transforms.index import BuildIndex, Draft
 from dialogrank.transforms.places import place
 from dialogrank.transforms.read import list_inputs
 from dialogrank.transforms.write import WriteTables
 
 
-def analyze(inputs: Sequence[str], folder: str, index: str | None, settings: Settings, runner: Runner) -> None:
-    """Replaces the folder's earlier output, all at once and only on success. With no `index`, builds one there."""
-    out = place(folder)
-    files = list_inputs(inputs, leave_out=list(filter(None, [folder, index, settings.metadata])))
-    given = current_version(place(index)) if index else None
-    with claim_output(out, "analyze"), Change.begin(out) as change:
-        staged = change.staged
-        model = share_model(settings.model, staged, runner)
-        ranks = copy_index(given, staged) if given else None
+def analyze(
+    inputs: Sequence[str], folder: str, index: str | None, settings: Settings, runner: Runner, append: bool = False
+) -> bool:
+    """Replaces the folder's earlier output, or adds to it, all at once and only on success.
 
-        def process(chunks: beam.PCollection) -> Iterator[beam.PCollection]:
-            if ranks:
-                version = (staged / ranks).path
-            else:
-                version, receipts = chunks | BuildIndex((staged / "index").path, change.name, settings.salience)
-                yield receipts | "InIndex" >> beam.MapTuple(lambda file, rows: (f"index/{file}", rows))
+    With no `index`, builds or updates one in the folder. Returns False if there was nothing new to append.
+    """
+    out = place(folder)
+    own, leave_out = out / OWN_INDEX, list(filter(None, [folder, index, settings.metadata]))
+    listed = list_inputs(inputs, leave_out)
+    if index:
+        store.current_version(place(index))
+    with claim_output(out, "analyze") as earlier, Change.begin(out) as change, ExitStack() as stack:
+        staged, kept = change.staged, earlier if append else None
+        ledger = Ledger.read(out / WORK) if earlier else Ledger()
+        if kept:
+            _check_appendable(out, kept, index, settings)
+        intake = Intake.of(listed, ledger, read_forgotten(out, own), adds=bool(kept))
+        if kept and not intake.has_news:
+            intake.follow_moves(out / WORK)
+            return False
+        if kept and not index and not _in_step(own, ledger):
+            index = own.path
+            if not runner.detaches:
+                build_index(inputs, own.path, settings, runner, Upkeep(update=True))
+        keep_index = bool(kept) or (index is not None and place(index) == own)
+        if not index or (not keep_index and store.version_if_any(own)):
+            stack.enter_context(claim(own, store.is_index_file))
+        if not index and len(intake.forgotten):
+            add_forgotten(own, intake.forgotten)
+
+        model = share_model(settings.model, staged, runner)
+        base = store.current_version(own) if kept and not index else None
+        if base:
+            check_updatable(base, settings)
+        given = copy_index(store.current_version(place(index)), staged) if index else None
+        draft = draft_version(staged / OWN_INDEX, change.name, settings, intake, base)
+
+        def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> Iterator[beam.PCollection]:
+            version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
+            if not given:
+                yield index_receipt(version)
             yield chunks | TagActs(model) | "WriteActs" >> WriteTables(staged.path)
             yield chunks | FindSalience(version, settings.salience) | "WriteSalience" >> WriteTables(staged.path)
 
         record = partial(run_record, "analyze", replace(settings, model=model), runner.name, inputs=list(inputs))
-        keep_index = index is not None and place(index) == out / "index"
-        publish = partial(_publish, change, record, ranks, len(files), keep_index)
-        run_over_archive(files, settings, runner, change, process, publish)
+        stored, counts = (table_files(out), kept["counts"]) if kept else ([], {})
+        publish = _Publish(change, record, given, draft, version_facts(settings, base), stored, counts, keep_index)
+        run_over_archive(intake, stored, settings, runner, change, process, publish)
+    return True
 
 
-def _publish(
-    change: Change, record: Callable[..., dict], ranks: str | None, inputs: int, keep_index: bool, written: Written
-) -> None:
-    staged = change.staged
-    new = [file for file in written.files if not file.startswith("index/")]
-    counts = {
-        "files": inputs - written.skipped_inputs,
-        "skipped_files": written.skipped_inputs,
-        "words": _count_words(staged, new),
-        **{name: written.rows[name] for name in TABLES},
-    }
-    new += add_empty_tables(staged, new)
-    if not ranks:
-        built = [file.removeprefix("index/") for file in written.files if file.startswith("index/")]
-        new += [f"index/{file}" for file in seal_version(staged / "index", change.name, built)]
-        ranks = copy_index(staged / "index/versions" / change.name, staged)
-    new += [f"{ranks}/{file}" for file in (staged / ranks).files()]
-    (staged / RUN).write_json(record(ranks, counts=counts))
-    change.commit([*new, RUN], remove=[RUN, *_earlier_results(change.folder, keep_index, ranks)])
-    write_report(Output(change.folder))
+def _check_appendable(out: Place, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
+    def binding(chosen: dict[str, Any], model: str) -> dict[str, Any]:
+        return {name: chosen[name] for name in ("reading", "salience", "mask")} | {"model": model}
+
+    old = binding(earlier["settings"], earlier["versions"]["model"])
+    new = binding(settings.as_json(), load_act_model(settings.model).version)
+    refuse_changed_settings(old, new, f"the output in {out}", "analyze all the input without --append")
+    origin = out / earlier["index"] / store.ORIGIN
+    if not index and origin.exists():
+        raise DialogrankError(f"the output in {out} was ranked against {origin.read_json()}: give it as --index")
 
 
-def _count_words(staged: Place, files: list[str]) -> int:
-    tables = ((staged / file).read_table(columns=["word_count"]) for file in files if file.startswith("conversations/"))
-    return sum(pc.sum(table["word_count"]).as_py() for table in tables)
+def _in_step(index: Place, ledger: Ledger) -> bool:
+    """The folder's own index counts just what its tables hold, unless it was updated, aged or rolled back by itself."""
+    version = store.current_version(index)
+    return store.read_manifest(version)["since"] is None and Ledger.read(version).agrees_with(ledger)
 
 
-def _earlier_results(out: Place, keep_index: bool, ranks: str) -> list[str]:
-    results = [file for file in out.files() if not file.startswith((f"{WORK}/", "index/")) and file != RUN]
-    replaced = [INDEX_COPIES] if keep_index else [INDEX_COPIES, "index/versions", "index/counts", "index/rejects"]
-    entries = [f"{folder}/{name}" for folder in replaced for name in (out / folder).entries()]
-    return results + [entry for entry in entries if entry != ranks] + ["index/current.json"] * (not keep_index)
+@dataclass(frozen=True)
+class _Publish:
+    change: Change
+    record: Callable[..., dict]
+    given: str | None  # The copy of the index, unless `draft` builds one.
+    draft: Draft
+    index_facts: dict[str, Any]
+    stored: list[str]  # The table files to add to,
+    counts: dict[str, int]  # and their counts.
+    keep_index: bool
+
+    def __call__(self, written: Written) -> None:
+        out, staged, version = self.change.folder, self.change.staged, self.draft.version
+        new, gone = replace_dropped(staged, self.stored, written.dropped, written.files)
+        ranks = self.given or copy_index(version, staged)
+        if not self.given:
+            built = [*store.seal_version(version, written.ledger, self.index_facts), store.put_in_service(version)]
+            new += [f"{OWN_INDEX}/{file}" for file in built]
+        written.ledger.write(staged / WORK)
+        (staged / RUN).write_json(self.record(ranks, counts=self._counts(written)))
+        new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), f"{WORK}/{LEDGER}", RUN]
+        self.change.commit(new, remove=[RUN, *gone, *self._superseded(ranks)])
+        if self.draft.base:
+            store.prune(out / OWN_INDEX, self.index_facts["keep_versions"])
+        write_report(Output(out))
+
+    def _counts(self, written: Written) -> dict[str, int]:
+        conversations = (self.change.staged / file for file in written.files if file.startswith("conversations/"))
+        words = sum(pc.sum(file.read_table(columns=["word_count"])[0]).as_py() for file in conversations)
+        counts = Counter(counts_less(self.counts, written.dropped))
+        counts.update(written.rows, words=words)
+        inputs = {"files": files_in_use(written.ledger), "skipped_files": written.skipped_inputs}
+        return inputs | {name: counts[name] for name in ("words", *TABLES)}
+
+    def _superseded(self, ranks: str) -> list[str]:
+        out, kept = self.change.folder, {RUN, *self.stored}
+        results = [
+            file for file in out.files() if not file.startswith((f"{WORK}/", f"{OWN_INDEX}/")) and file not in kept
+        ]
+        copies = [f"{INDEX_COPIES}/{name}" for name in (out / INDEX_COPIES).entries()]
+        results += [f"{copy}/{store.ORIGIN}" if copy == ranks else copy for copy in copies]
+        if self.keep_index:
+            return results
+        parts = [f"{OWN_INDEX}/{part}" for part in ("versions", "counts", "rejects")]
+        return [
+            *results,
+            f"{OWN_INDEX}/{store.CURRENT}",
+            *(f"{part}/{name}" for part in parts for name in (out / part).entries()),
+        ]

@@ -1,30 +1,166 @@
 """The batch pass on its own: transcripts to a new version of an index."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 import apache_beam as beam
 
-from dialogrank.index_store import is_index_file, seal_version
-from dialogrank.pipelines.archive import Written, run_over_archive
+from dialogrank import index_store as store
+from dialogrank.errors import DialogrankError
+from dialogrank.ledger import Ledger
+from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
+from dialogrank.pipelines.intake import Intake, refuse_changed_settings
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
+from dialogrank.places import Place
 from dialogrank.publishing import Change, claim
-from dialogrank.transforms.index import BuildIndex
+from dialogrank.removal import id_hashes, read_forgotten
+from dialogrank.transforms.index import BuildIndex, Draft
 from dialogrank.transforms.places import place
 from dialogrank.transforms.read import list_inputs
+from dialogrank.transforms.updates import too_old
+
+_LANES_A_SHARD = 16
 
 
-def build_index(inputs: Sequence[str], folder: str, settings: Settings, runner: Runner) -> None:
+@dataclass(frozen=True)
+class Upkeep:
+    update: bool = False  # Start from the version in service, and read only what is new.
+    since: float | None = None  # Seconds since 1970. An update that gives none keeps the one that it finds.
+    keep_versions: int | None = None  # Likewise.
+
+
+KEEP_VERSIONS = 5
+
+
+def build_index(
+    inputs: Sequence[str], folder: str, settings: Settings, runner: Runner, upkeep: Upkeep | None = None
+) -> bool:
+    """Publishes a new version. Returns False, having published nothing, if an update finds nothing new."""
+    target, upkeep = place(folder), upkeep or Upkeep()
+    listed = list_inputs(inputs, leave_out=[folder, *filter(None, [settings.metadata])])
+    with claim(target, store.is_index_file), Change.begin(target) as change:
+        current = store.version_if_any(target)
+        base = current if upkeep.update else None
+        sound = current if base or current in store.all_versions(target) else None  # A rebuild mends a broken index.
+        known, ledger = (store.read_manifest(sound), Ledger.read(sound)) if sound else ({}, Ledger())
+        keep, since = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS), upkeep.since
+        if base:
+            check_updatable(base, settings)
+            since = known["since"] if since is None else since
+            reaches_back = known["since"] is not None and since < known["since"]
+            intake = _ageing(
+                Intake.of(listed, ledger, read_forgotten(target), adds=True, again=reaches_back), base, since
+            )
+            if not intake.has_news and known["salience"] == _facts(settings)["salience"]:
+                intake.follow_moves(base)
+                store.prune(target, keep)
+                return False
+        else:
+            intake = replace(Intake.of(listed, ledger, read_forgotten(target), adds=False), since=since)
+        draft = draft_version(change.staged, change.name, settings, intake, base)
+
+        def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> list[beam.PCollection]:
+            return [index_receipt(chunks | BuildIndex(draft, removals))]
+
+        rejects = [f"rejects/{file}" for file in (target / "rejects").files() if file.endswith(".parquet")]
+        facts = version_facts(settings, sound, since) | {"keep_versions": keep}
+        publish = partial(_publish, change, draft, current, facts, len(intake.files), [] if base else rejects)
+        run_over_archive(intake, rejects if base else [], settings, runner, change, process, publish)
+    return True
+
+
+def roll_back(folder: str, wanted: str = "") -> None:
+    """Puts a kept version back in service: the one whose digest starts with `wanted`, or else the previous one."""
     target = place(folder)
-    files = list_inputs(inputs, leave_out=[folder, *filter(None, [settings.metadata])])
-    with claim(target, is_index_file), Change.begin(target) as change:
+    store.current_version(target)
+    with claim(target, store.is_index_file):
+        if wanted:
+            named = (
+                each for each in store.all_versions(target) if store.read_manifest(each)["version"].startswith(wanted)
+            )
+            version = next(named, None)
+        else:
+            version = store.previous_version(store.current_version(target))
+        if version is None:
+            raise DialogrankError(
+                f"{folder} keeps no {f'version {wanted}' if wanted else 'earlier version'}: see --list"
+            )
+        store.put_in_service(version)
 
-        def process(chunks: beam.PCollection) -> list[beam.PCollection]:
-            _, receipts = chunks | BuildIndex(change.staged.path, change.name, settings.salience)
-            return [receipts]
 
-        def publish(written: Written) -> None:
-            old_rejects = [file for file in target.files() if file.startswith("rejects/")]
-            change.commit(seal_version(change.staged, change.name, written.files), remove=old_rejects)
+def check_updatable(version: Place, settings: Settings) -> None:
+    remedy = "build it anew from all the input"
+    refuse_changed_settings(
+        store.read_manifest(version)["read_with"],
+        _facts(settings)["read_with"],
+        f"the index in {store.folder_of(version)}",
+        remedy,
+    )
 
-        run_over_archive(files, settings, runner, change, process, publish)
+
+def draft_version(folder: Place, name: str, settings: Settings, intake: Intake, base: Place | None) -> Draft:
+    shards = store.read_manifest(base)["shards"] if base else lanes_for(intake) // _LANES_A_SHARD
+    return Draft(folder / "versions" / name, settings.salience, shards, base)
+
+
+def version_facts(settings: Settings, previous: Place | None, since: float | None = None) -> dict[str, Any]:
+    """What a manifest holds besides that which the job finds out."""
+    keep = store.read_manifest(previous)["keep_versions"] if previous else KEEP_VERSIONS
+    return _facts(settings) | {
+        "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "previous": previous and store.made_at(previous),
+        "since": since,
+        "keep_versions": keep,
+    }
+
+
+def _facts(settings: Settings) -> dict[str, Any]:
+    salience = {
+        name: list(value) if isinstance(value, tuple) else value for name, value in asdict(settings.salience).items()
+    }
+    return {"read_with": {"mask": settings.mask, **asdict(settings.reading)}, "salience": salience}
+
+
+def _ageing(intake: Intake, base: Place, since: float | None) -> Intake:
+    if since is None:
+        return intake
+    aged = too_old(store.read_catalogue(base), id_hashes(intake.earlier.older_than(since)), since)
+    return replace(intake, since=since, aged=aged.to_pylist())
+
+
+def _publish(
+    change: Change,
+    draft: Draft,
+    replaced: Place | None,
+    facts: dict[str, Any],
+    inputs: int,
+    old_rejects: list[str],
+    written: Written,
+) -> None:
+    ledger, ids = written.ledger, _conversations(draft.version)
+    if not ids:
+        aged = facts["since"] is not None and ledger.conversations(ledger.sources)
+        why = "all the conversations are too old" if aged else why_nothing(written, change.staged)
+        raise DialogrankError(f"the index would be empty: {why}")
+    if facts["since"] is not None:
+        ledger = ledger.trimmed(ids, lambda path: place(path).exists())
+    before = _conversations(replaced) if replaced and facts["previous"] else set()
+    run = {"files": inputs, "skipped_files": written.skipped_inputs, "rejects": written.rows["rejects"]}
+    run |= {"reject_files": written.files, "added": len(ids - before), "removed": len(before - ids)}
+    if store.version_if_any(change.folder) != replaced:
+        raise DialogrankError(f"another run changed {change.folder} meanwhile: run this one again")
+    rejects = [*written.files, *(each.remainder for each in written.dropped if each.remainder)]
+    new = store.seal_version(draft.version, ledger, facts | {"run": run})
+    change.commit(
+        [*new, *rejects, store.put_in_service(draft.version)],
+        remove=old_rejects + [each.file for each in written.dropped],
+    )
+    store.prune(change.folder, facts["keep_versions"])
+
+
+def _conversations(version: Place) -> set[str]:
+    return set(store.read_catalogue(version)["conversation_id"].to_pylist())

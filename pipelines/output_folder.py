@@ -1,6 +1,7 @@
 """What `analyze` and `stream` share in writing an output folder."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,25 +12,28 @@ import apache_beam as beam
 
 from dialogrank.errors import DialogrankError
 from dialogrank.index_store import copy_version, is_index_file
+from dialogrank.ledger import Ledger
 from dialogrank.output import read_run
 from dialogrank.parquet import to_parquet
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
 from dialogrank.publishing import WORK, claim
+from dialogrank.removal import Dropped
 from dialogrank.tables import TABLES
 from dialogrank.transforms.branches import load_act_model
 from dialogrank.versions import OUTPUT_FORMAT
 
 RUN = "run.json"
+OWN_INDEX = "index"
 INDEX_COPIES = f"{WORK}/indexes"
 
 _is_result = re.compile(rf"({'|'.join(TABLES)})/part-[^/]+\.parquet|run\.json|report[^/]*\.html").fullmatch
 
 
 @contextmanager
-def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]:
-    """Holds the folder for `command`, and gives the record of its earlier run there, if any."""
+def claim_output(folder: Place, command: str | None) -> Iterator[dict[str, Any] | None]:
+    """Holds the folder for `command` (None is any), and gives the record of its earlier run there, if any."""
     is_ours = (folder / RUN).exists() or bool((folder / WORK).files())
 
     def is_own(name: str) -> bool:
@@ -37,7 +41,7 @@ def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]
 
     with claim(folder, is_own):
         earlier = read_run(folder) if (folder / RUN).exists() else None
-        if earlier and earlier["command"] != command:
+        if earlier and command and earlier["command"] != command:
             raise DialogrankError(
                 f"{folder} holds the output of `dialogrank {earlier['command']}`: choose another folder"
             )
@@ -46,7 +50,7 @@ def claim_output(folder: Place, command: str) -> Iterator[dict[str, Any] | None]
 
 def _is_in_index(name: str) -> bool:
     folder, _, within = name.partition("/")
-    return folder == "index" and (bool(is_index_file(within)) or within.startswith(f"{WORK}/"))
+    return folder == OWN_INDEX and (bool(is_index_file(within)) or within.startswith(f"{WORK}/"))
 
 
 def copy_index(version: Place, folder: Place) -> str:
@@ -62,6 +66,30 @@ def share_model(model: str, folder: Place, runner: Runner) -> str:
     copy = folder / WORK / "model"
     copy.write(Place(model).read())
     return copy.path
+
+
+def table_files(folder: Place) -> list[str]:
+    return [f"{name}/{file}" for name in TABLES for file in (folder / name).files() if file.endswith(".parquet")]
+
+
+def replace_dropped(
+    staged: Place, stored: list[str], dropped: list[Dropped], new: list[str]
+) -> tuple[list[str], list[str]]:
+    """The table files to add and to remove. A table that loses all its files gets an empty one."""
+    gone, new = [each.file for each in dropped], [*new, *(each.remainder for each in dropped if each.remainder)]
+    return new + add_empty_tables(staged, [*new, *set(stored).difference(gone)]), gone
+
+
+def counts_less(counts: dict[str, int], dropped: list[Dropped]) -> dict[str, int]:
+    """The counts of `run.json` once rows are dropped."""
+    left = Counter(counts)
+    for each in dropped:
+        left.subtract({each.file.partition("/")[0]: each.rows, "words": each.words})
+    return dict(left)
+
+
+def files_in_use(ledger: Ledger) -> int:
+    return sum(bool(source.conversations) for source in ledger.sources.values())
 
 
 def add_empty_tables(folder: Place, files: list[str]) -> list[str]:

@@ -2,56 +2,160 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.branches import merge_rows
 from dialogrank.chunk import Chunk
-from dialogrank.index_store import write_version
+from dialogrank.index_store import CATALOGUE, MANIFEST, folder_of, read_catalogue, read_version, write_version
+from dialogrank.parquet import to_parquet
+from dialogrank.places import Place
+from dialogrank.records import TIMESTAMP
+from dialogrank.removal import Removal, write_part
 from dialogrank.salience import indexing
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.lanes import split_by_hash
-from dialogrank.transforms.places import place
-from dialogrank.transforms.write import Receipt, write_tables
+from dialogrank.versions import INDEX_FOLDER_FORMAT
 
-_MERGERS = {"totals": indexing.sum_totals, "sample": indexing.merge_samples}
-_SAMPLE_KEY = -1
-_RECEIPTS = "receipts"
+Tally = tuple[int, NamedTables]  # Term totals under their shard's number; or the sample and catalogue, under `_WHOLE`.
+
+_WHOLE = -1
+_DATED_COUNTS = indexing.COUNTS.append(pa.field("started_at", TIMESTAMP))
+_MERGERS = {"totals": indexing.sum_totals, "sample": indexing.merge_samples, "catalogue": pa.concat_tables}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The steps that write one version of an index: its base's totals, less what is removed, plus what is counted."""
+
+    version: Place
+    settings: SalienceSettings = field(default_factory=SalienceSettings)
+    shards: int = 4  # A version has as many as its base.
+    base: Place | None = None
+
+    def add(self, chunk: Chunk) -> Iterator[Tally]:
+        counts = indexing.count_terms(chunk)
+        # Each part's first row, its word count, carries its date.
+        dates = chunk.parts["started_at"]
+        dated = pa.chunked_array([dates, pa.nulls(len(counts) - len(dates), dates.type)])
+        catalogue = self._store(counts.append_column("started_at", dated))
+        yield from self._by_shard(indexing.total_counts(counts))
+        yield _WHOLE, NamedTables(sample=indexing.sample_conversations(chunk), catalogue=catalogue)
+        count("words_counted", len(chunk.words))
+
+    def affected(self, removal: Removal) -> list[str]:
+        """The base's count files that hold conversations to remove."""
+        if not self.base:
+            return []
+        catalogue = read_catalogue(self.base)
+        return catalogue["file"].filter(removal.hits(catalogue)).unique().to_pylist()
+
+    def subtract(self, file: str, removal: Removal) -> Iterator[Tally]:
+        """Earlier versions still need the count file, so what remains of it is written anew."""
+        if self.base and (split := removal.split(folder_of(self.base) / file)):
+            kept, totals = split[0], indexing.total_counts(split[1])
+            negated = [totals["term"], pc.negate(totals["count"]), pc.negate(totals["conversations"])]
+            yield from self._by_shard(pa.table(negated, schema=indexing.TOTALS))
+            if len(kept):
+                yield _WHOLE, NamedTables(catalogue=self._store(kept))
+
+    def blanks(self) -> list[Tally]:
+        """Every shard is carried over from the base, also one with no news."""
+        return [(shard, NamedTables(totals=indexing.TOTALS.empty_table())) for shard in range(self.shards)]
+
+    def prune(self, tally: Tally) -> Tally:
+        """Stores a shard's totals, and passes on those that could be ranked."""
+        shard, tables = tally
+        if shard == _WHOLE:
+            return 0, tables
+        file, totals = f"totals/{shard}.parquet", tables["totals"]
+        if self.base and (self.base / file).exists():
+            totals = indexing.sum_totals([(self.base / file).read_table(), totals])
+        (self.version / file).write(to_parquet(totals))
+        return 0, NamedTables(totals=indexing.prune_totals(totals))
+
+    def rank(self, tallies: tuple[int, Iterable[NamedTables]], removal: Removal) -> str:
+        """Writes the ranks, the catalogue and the manifest. Returns the version's path."""
+        gathered = merge_rows([*tallies[1], self._inherited(removal)])
+        sample = gathered.get("sample", indexing.SAMPLE.empty_table())
+        index = indexing.build_index(gathered["totals"], sample, self.settings)
+        catalogue = gathered.get("catalogue", _catalogue(_DATED_COUNTS.empty_table(), ""))
+        write_version(index, self.version)
+        (self.version / CATALOGUE).write(to_parquet(catalogue))
+        manifest = {
+            "format": INDEX_FOLDER_FORMAT,
+            "version": index.version,
+            "conversations": index.conversation_count,
+            "words": index.word_count,
+            "terms": int(np.count_nonzero(index.terms["count"].to_numpy())),
+            "shards": self.shards,
+            "counts": sorted(catalogue["file"].unique().to_pylist()),
+        }
+        (self.version / MANIFEST).write_json(manifest)
+        return self.version.path
+
+    def _inherited(self, removal: Removal) -> dict[str, pa.Table]:
+        if not self.base:
+            return {}
+        catalogue = read_catalogue(self.base)
+        rewritten = pc.is_in(catalogue["file"], catalogue["file"].filter(removal.hits(catalogue)).unique())
+        return {
+            "sample": removal.apply(read_version(self.base).sample),
+            "catalogue": catalogue.filter(pc.invert(rewritten)),
+        }
+
+    def _store(self, counts: pa.Table) -> pa.Table:
+        return _catalogue(counts, write_part(counts, folder_of(self.version), "counts"))
+
+    def _by_shard(self, totals: pa.Table) -> Iterator[Tally]:
+        return ((shard, NamedTables(totals=share)) for shard, share in split_by_hash(totals, "term", self.shards))
+
+
+def _catalogue(counts: pa.Table, file: str) -> pa.Table:
+    parts = counts.select(["conversation_id", "started_at"]).filter(pc.equal(counts["term"], indexing.WHOLE))
+    return parts.append_column("file", pa.repeat(file, len(parts)))
 
 
 @dataclass
 class BuildIndex(beam.PTransform):
-    """Writes the files of one version of an index into `folder`.
+    """Writes one version of an index, at `draft.version`, and the count files that it adds.
 
-    Input: `Chunk`, holding whole conversations. Output: a pair, of the version's folder once it can be read, and of a
-    `Receipt` for each file. Terms are summed in `shards`, and only each shard's most frequent reach one worker.
+    Input: `Chunk`, holding whole conversations. Output: the version's path, once it can be read. A draft with a base
+    needs `removals`, which holds one `Removal`. Only each shard's most frequent terms reach one worker.
     """
 
-    folder: str
-    name: str
-    settings: SalienceSettings = field(default_factory=SalienceSettings)
-    shards: int = 4
+    draft: Draft
+    removals: beam.PCollection | None = None
 
     def __post_init__(self) -> None:
         super().__init__()
 
-    def expand(self, chunks: beam.PCollection) -> Any:
-        count_terms = beam.FlatMap(_count, self.folder, self.shards).with_outputs(_RECEIPTS, main="sums")
-        prune = beam.FlatMap(_prune, self.folder, self.name).with_outputs(_RECEIPTS, main="tops")
-        rank = beam.FlatMap(_rank, self.folder, self.name, self.settings).with_outputs(_RECEIPTS, main="version")
-        counted = chunks | "Count" >> count_terms
-        counted.sums.element_type = beam.typehints.KV[int, NamedTables]
-        pruned = counted.sums | "Sum" >> beam.CombinePerKey(MergeTallies()) | "Prune" >> prune
-        pruned.tops.element_type = beam.typehints.KV[int, NamedTables]
-        ranked = pruned.tops | "Gather" >> beam.GroupByKey() | "Rank" >> rank
-        ranked.version.element_type = str
-        receipts = [step[_RECEIPTS] for step in (counted, pruned, ranked)]
-        for collection in receipts:
-            collection.element_type = beam.typehints.KV[str, int]
-        return ranked.version, receipts | "Receipts" >> beam.Flatten()
+    def expand(self, chunks: beam.PCollection) -> beam.PCollection:
+        draft, keyed = self.draft, beam.typehints.KV[int, NamedTables]
+        tallies = chunks | "Count" >> beam.FlatMap(draft.add).with_output_types(keyed)
+        removal = Removal()
+        if self.removals is not None:
+            removal = beam.pvalue.AsSingleton(self.removals)
+            subtracted = (
+                self.removals
+                | "Affected" >> beam.FlatMap(draft.affected)
+                | "Spread" >> beam.Reshuffle()
+                | "Subtract" >> beam.FlatMap(draft.subtract, removal).with_output_types(keyed)
+            )
+            blanks = self.removals | "Blanks" >> beam.FlatMap(lambda _: draft.blanks()).with_output_types(keyed)
+            tallies = (tallies, subtracted, blanks) | "Tallies" >> beam.Flatten()
+        return (
+            tallies
+            | "Sum" >> beam.CombinePerKey(MergeTallies())
+            | "Prune" >> beam.Map(draft.prune).with_output_types(keyed)
+            | "Gather" >> beam.GroupByKey()
+            | "Rank" >> beam.Map(draft.rank, removal)
+        )
 
 
 @beam.typehints.with_input_types(NamedTables)
@@ -64,7 +168,9 @@ class MergeTallies(beam.CombineFn):
 
     def add_input(self, merged: NamedTables, tally: NamedTables) -> NamedTables:
         merged = NamedTables(merge_rows([merged, tally]))
-        piled_up = any(table.nbytes > 2 * table.to_batches()[0].nbytes + (8 << 20) for table in merged.values())
+        piled_up = any(
+            len(table) and table.nbytes > 2 * table.to_batches()[0].nbytes + (8 << 20) for table in merged.values()
+        )
         return self.compact(merged) if piled_up else merged
 
     def merge_accumulators(self, accumulators: Iterable[NamedTables]) -> NamedTables:
@@ -81,34 +187,3 @@ class MergeTallies(beam.CombineFn):
 
     def get_accumulator_coder(self) -> beam.coders.Coder:
         return beam.coders.registry.get_coder(NamedTables)
-
-
-def _receipts(receipts: Iterable[Receipt]) -> Iterator[beam.pvalue.TaggedOutput]:
-    return (beam.pvalue.TaggedOutput(_RECEIPTS, receipt) for receipt in receipts)
-
-
-def _count(chunk: Chunk, folder: str, shards: int) -> Iterator[Any]:
-    counts = indexing.count_terms(chunk)
-    yield from _receipts(write_tables(NamedTables(counts=counts), folder))
-    for shard, totals in split_by_hash(indexing.total_counts(counts), "term", shards):
-        yield shard, NamedTables(totals=totals)
-    yield _SAMPLE_KEY, NamedTables(sample=indexing.sample_conversations(chunk))
-    count("words_counted", len(chunk.words))
-
-
-def _prune(shard: tuple[int, NamedTables], folder: str, name: str) -> Iterator[Any]:
-    tally = shard[1]
-    if "totals" in tally:
-        yield from _receipts(write_tables(NamedTables({f"versions/{name}/totals": tally["totals"]}), folder))
-        tally = NamedTables(totals=indexing.prune_totals(tally["totals"]))
-    yield 0, tally
-
-
-def _rank(
-    tallies: tuple[int, Iterable[NamedTables]], folder: str, name: str, settings: SalienceSettings
-) -> Iterator[Any]:
-    gathered = merge_rows(list(tallies[1]))
-    index = indexing.build_index(gathered["totals"], gathered["sample"], settings)
-    version = place(folder) / "versions" / name
-    yield from _receipts((f"versions/{name}/{file}", 0) for file in write_version(index, version))
-    yield version.path

@@ -1,27 +1,42 @@
 """An index folder: immutable versions, the counts they were made from, and a pointer to the one in service.
 
-current.json                  names the version in service
-versions/NAME/manifest.json   the count files and totals behind this version
-versions/NAME/...             the ranks and thresholds (`Index.to_files`)
-counts/*.parquet              each conversation's term counts, shared between versions
-rejects/*.parquet             the records that the latest run could not use
+current.json                         names the version in service
+versions/NAME/manifest.json          what the version is, how it was read, and its count files
+versions/NAME/conversations.parquet  the catalogue: each conversation's date and count file
+versions/NAME/sources.json           the `Ledger` of its input files
+versions/NAME/totals/SHARD.parquet   every term's total, unpruned
+versions/NAME/...                    the ranks and thresholds (`Index.to_files`)
+counts/*.parquet                     each conversation's term counts, shared between versions
+rejects/*.parquet                    the records that could not be used
 """
 
+import json
 import os
 import re
+from typing import Any
+
+import pyarrow as pa
 
 from dialogrank.errors import DialogrankError
+from dialogrank.ledger import Ledger
 from dialogrank.places import Place, as_place
+from dialogrank.publishing import WORK
 from dialogrank.salience.index import Index
 from dialogrank.versions import INDEX_FOLDER_FORMAT, check_format
 
-CURRENT = "current.json"
+CURRENT, MANIFEST, CATALOGUE, ORIGIN = "current.json", "manifest.json", "conversations.parquet", "origin.json"
 is_index_file = re.compile(r"current\.json|(versions|counts|rejects)/.+\.(json|parquet)").fullmatch
 
 
 def load_index(folder: str | os.PathLike[str] | Place) -> Index:
     """The version in service of an index that `dialogrank index` or `analyze` wrote."""
-    return read_version(current_version(as_place(folder)))
+    version = current_version(as_place(folder))
+    try:
+        return read_version(version)
+    except FileNotFoundError:
+        if current_version(as_place(folder)) == version:
+            raise
+        return load_index(folder)  # It was replaced and pruned just now.
 
 
 def current_version(folder: Place) -> Place:
@@ -30,6 +45,46 @@ def current_version(folder: Place) -> Place:
     pointer = (folder / CURRENT).read_json()
     check_format(pointer.get("format"), INDEX_FOLDER_FORMAT, folder)
     return folder / "versions" / pointer["version"]
+
+
+def version_if_any(folder: Place) -> Place | None:
+    return current_version(folder) if (folder / CURRENT).exists() else None
+
+
+def all_versions(folder: Place) -> list[Place]:
+    """Newest first."""
+    manifests = [file for file in (folder / "versions").files() if file.endswith(f"/{MANIFEST}")]
+    return [folder / "versions" / file.partition("/")[0] for file in reversed(manifests)]
+
+
+def name_of(version: Place) -> str:
+    return version.path.rpartition("/")[2]
+
+
+def made_at(version: Place) -> str:
+    """The part of a version's name that stays when `forget` rewrites it."""
+    return name_of(version).partition("-")[0]
+
+
+def folder_of(version: Place) -> Place:
+    return type(version)(version.path.rpartition("/versions/")[0])
+
+
+def previous_version(version: Place) -> Place | None:
+    """The one that this version took out of service, if it is still kept."""
+    previous = read_manifest(version)["previous"]
+    return next((each for each in all_versions(folder_of(version)) if made_at(each) == previous), None)
+
+
+def read_manifest(version: Place) -> dict[str, Any]:
+    manifest = (version / MANIFEST).read_json()
+    check_format(manifest.get("format"), INDEX_FOLDER_FORMAT, version)
+    return manifest
+
+
+def read_catalogue(version: Place) -> pa.Table:
+    """A row for each conversation part: `conversation_id`, `started_at`, and the `file` with its counts."""
+    return (version / CATALOGUE).read_table().replace_schema_metadata()
 
 
 def read_version(version: Place) -> Index:
@@ -44,13 +99,43 @@ def write_version(index: Index, version: Place) -> list[str]:
     return list(files)
 
 
-def seal_version(folder: Place, name: str, files: list[str]) -> list[str]:
-    """Completes a staged version that consists of `files`. Returns all its files, in the order to publish them."""
-    manifest = f"versions/{name}/manifest.json"
-    counts = [file for file in files if file.startswith("counts/")]
-    (folder / manifest).write_json({"format": INDEX_FOLDER_FORMAT, "counts": counts})
-    (folder / CURRENT).write_json({"format": INDEX_FOLDER_FORMAT, "version": name})
-    return [*files, manifest, CURRENT]
+def seal_version(version: Place, ledger: Ledger, facts: dict[str, Any]) -> list[str]:
+    """Completes a staged version. Returns its staged files, relative to the index folder, in the order to publish.
+
+    The manifest goes first, so that `sweep` never takes the files that follow it for strays.
+    """
+    manifest = facts | read_manifest(version)
+    (version / MANIFEST).write_json(manifest)
+    ledger.write(version)
+    own = sorted((file for file in version.files() if not file.endswith(".tmp")), key=lambda file: file != MANIFEST)
+    counts = set(manifest["counts"]).intersection(f"counts/{file}" for file in (folder_of(version) / "counts").files())
+    return [*(f"versions/{name_of(version)}/{file}" for file in own), *sorted(counts)]
+
+
+def put_in_service(version: Place) -> str:
+    """Writes the pointer, and returns its name."""
+    (folder_of(version) / CURRENT).write_json({"format": INDEX_FOLDER_FORMAT, "version": name_of(version)})
+    return CURRENT
+
+
+def prune(folder: Place, keep: int) -> None:
+    """Keeps that many versions: the one in service, the one that it replaced, and then the newest."""
+    current = current_version(folder)
+    first = [current, *filter(None, [previous_version(current)])]
+    sweep(folder, list(dict.fromkeys([*first, *all_versions(folder)]))[keep:])
+
+
+def sweep(folder: Place, retired: list[Place]) -> None:
+    """Removes versions, and then whatever no version needs, such as that which an interrupted sweep left."""
+    for version in retired:
+        (version / MANIFEST).remove()
+    present = [f"{part}/{name}" for part in ("versions", "counts") for name in (folder / part).entries()]
+    needed = {
+        file for each in all_versions(folder) for file in (f"versions/{name_of(each)}", *read_manifest(each)["counts"])
+    }
+    for name in present:
+        if name not in needed:
+            (folder / name).remove()
 
 
 def copy_version(version: Place, copies: Place) -> str:
@@ -59,4 +144,7 @@ def copy_version(version: Place, copies: Place) -> str:
     index = Index.from_files(lambda name: files.setdefault(name, (version / name).read()))
     for name, data in files.items():
         (copies / index.version / name).write(data)
+    # So that `forget` finds the counts behind the copy. An output's own index needs no address, and may move with it.
+    if not version.path.startswith(copies.path.partition(WORK)[0]):
+        (copies / index.version / ORIGIN).write(json.dumps(folder_of(version).path).encode())
     return index.version

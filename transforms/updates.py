@@ -1,0 +1,203 @@
+"""Reads only what is new, and takes out of stored tables what that replaces."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, astuple, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dialogrank.chunk import Chunk
+from dialogrank.formats.options import ReadOptions
+from dialogrank.formats.reading import Piece, plan, read
+from dialogrank.ipc import Envelope
+from dialogrank.ledger import Ledger, Sighting
+from dialogrank.places import Place
+from dialogrank.records import TIMESTAMP, Reading
+from dialogrank.removal import Removal, drop_rows, id_hashes, is_among
+from dialogrank.sequencing.rejects import reject_records
+from dialogrank.transforms.coders import EnvelopeCoder
+from dialogrank.transforms.places import open_file, place
+
+_OUTDATED = "outdated.json"
+
+
+@dataclass(frozen=True)
+class Outdated:
+    """What is known to be out of date before any file is read."""
+
+    files: list[str]  # The names of those that changed or are new.
+    conversations: list[str]  # Those that the files held before.
+    aged: list[str]
+
+    def write(self, folder: Place) -> None:
+        (folder / _OUTDATED).write(json.dumps(vars(self)).encode())
+
+
+@dataclass(frozen=True)
+class Impact(Removal):
+    """What the new input means for what is stored: the rows to remove, and what to read in their place."""
+
+    replaces: bool = False  # Some of the conversations to remove may be stored.
+    touched: np.ndarray = field(default_factory=lambda: id_hashes([]))  # The conversations to read whole.
+    in_old_files: np.ndarray = field(default_factory=lambda: id_hashes([]))  # Those of them whose files are too old.
+    companions: list[tuple[str, str, int]] = field(default_factory=list)  # Unchanged files that hold some of them.
+    stranded: dict[str, list[str]] = field(default_factory=dict)  # Those that cannot be, by the file that is gone.
+
+
+class _ImpactCoder(EnvelopeCoder):
+    def encode(self, impact: Impact) -> bytes:  # type: ignore[override]
+        arrays = {name: value for name, value in vars(impact).items() if isinstance(value, np.ndarray)}
+        header = {name: value for name, value in vars(impact).items() if name not in arrays}
+        tables = {name: pa.table({"hash": array}) for name, array in arrays.items()}
+        return super().encode(Envelope(header | {"files": sorted(impact.files)}, tables))
+
+    def decode(self, data: bytes) -> Impact:  # type: ignore[override]
+        envelope = super().decode(data)
+        arrays = {name: table["hash"].to_numpy() for name, table in envelope.tables.items()}
+        return Impact(**envelope.header | arrays | {"files": frozenset(envelope.header["files"])})
+
+
+beam.coders.registry.register_coder(Impact, _ImpactCoder)
+
+
+def sightings(reading: Reading) -> list[Sighting]:
+    found = []
+    for table in (reading.records, reading.rejects):
+        sources = table["source"].unique().to_pylist() if len(table) else []
+        for source in sources:
+            ids = table["conversation_id"]
+            ids = ids.filter(pc.equal(table["source"], source)) if len(sources) > 1 else ids
+            found.append((source, ids.unique().drop_null().to_pylist()))
+    return found
+
+
+def leave_out(reading: Reading, forgotten: np.ndarray) -> Reading:
+    removal = Removal(forgotten, mentions=True)
+    return Reading(removal.apply(reading.records), removal.apply(reading.rejects), reading.skipped_files)
+
+
+@dataclass
+class CompleteConversations(beam.PTransform):
+    """Adds, from files that have not changed, the other records of each conversation that new input touches.
+
+    Input: `Reading`, of the new and changed files. Output: a pair, of `Reading`s and of one `Impact`. `notes` is the
+    folder with the `Ledger` and what is `Outdated`. One worker sees the ids of the conversations, but not their words.
+    """
+
+    notes: Place
+    options: ReadOptions
+    since: float | None
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, readings: beam.PCollection) -> Any:
+        seen = readings | "Sight" >> beam.FlatMap(sightings)
+        impacts = (
+            readings.pipeline
+            | "Once" >> beam.Impulse()
+            | "Assess" >> beam.Map(_assess, beam.pvalue.AsIter(seen), self.notes, self.since)
+        )
+        impact = beam.pvalue.AsSingleton(impacts)
+        others = (
+            impacts
+            | "Plan" >> beam.FlatMap(_plan_companions, self.options)
+            | "Spread" >> beam.Reshuffle()
+            | "Read" >> beam.FlatMap(_read_companion, self.options, impact)
+        )
+        news = readings | "RejectStranded" >> beam.Map(_reject_stranded, impact)
+        return (news, others) | "All" >> beam.Flatten(), impacts
+
+
+def _assess(_: bytes, seen: Iterable[Sighting], notes: Place, since: float | None) -> Impact:
+    outdated, ledger = Outdated(**(notes / _OUTDATED).read_json()), Ledger.read(notes).noting(seen)
+    changed = frozenset(outdated.files)
+    touched = ledger.conversations(changed).union(outdated.conversations)
+    others = {name: source for name, source in ledger.holding(touched).items() if name not in changed}
+    stranded = {
+        name: sorted(touched.intersection(source.conversations))
+        for name, source in others.items()
+        if not place(source.path).exists()
+    }
+    touched = touched.difference(*stranded.values())
+    return Impact(
+        conversations=id_hashes(touched.union(outdated.aged)),
+        files=changed,
+        replaces=bool(others or outdated.conversations or outdated.aged),
+        touched=id_hashes(touched),
+        in_old_files=id_hashes(touched & ledger.older_than(since) if since is not None else []),
+        companions=[(each.path, name, each.size) for name, each in others.items() if name not in stranded],
+        stranded=stranded,
+    )
+
+
+def _plan_companions(impact: Impact, options: ReadOptions) -> list[tuple]:
+    return [astuple(piece) for file in impact.companions for piece in plan(*file, open_file, options)]
+
+
+def _read_companion(piece: tuple, options: ReadOptions, impact: Impact) -> Iterator[Reading]:
+    for reading in read(Piece(*piece), open_file, options):
+        yield Reading(*(_of(table, impact.touched) for table in (reading.records, reading.rejects)))
+
+
+def _of(table: pa.Table, conversations: np.ndarray) -> pa.Table:
+    return table.filter(is_among(table["conversation_id"], conversations))
+
+
+def _reject_stranded(reading: Reading, impact: Impact) -> Reading:
+    records, rejects = reading.records, [reading.rejects]
+    for name, ids in impact.stranded.items():
+        hits = is_among(records["conversation_id"], id_hashes(ids))
+        reason = f"the rest of this conversation was in {name}, which is gone; it stays as it was"
+        records, rejects = records.filter(~hits), [*rejects, reject_records(records.filter(hits), reason)]
+    return Reading(records, pa.concat_tables(rejects), reading.skipped_files)
+
+
+def too_old(parts: pa.Table, in_old_files: np.ndarray, since: float) -> pa.Array:
+    """The ids of the conversations that started before `since`. Those with no `started_at` go by their files."""
+    latest = parts.group_by("conversation_id", use_threads=False).aggregate([("started_at", "max")])
+    ids, cutoff = latest["conversation_id"].combine_chunks(), pa.scalar(datetime.fromtimestamp(since, UTC), TIMESTAMP)
+    return ids.filter(pc.coalesce(pc.less(latest["started_at_max"], cutoff), pa.array(is_among(ids, in_old_files))))
+
+
+def recent(chunk: Chunk, impact: Impact, since: float) -> list[Chunk]:
+    old = too_old(pa.table(chunk.parts.select(["conversation_id", "started_at"])), impact.in_old_files, since)
+    parts = chunk.parts.filter(pc.invert(pc.is_in(chunk.parts["conversation_id"], old))) if len(old) else chunk.parts
+    return [Chunk(parts)] if len(parts) else []
+
+
+@dataclass
+class DropRows(beam.PTransform):
+    """Stages what is to remain of those `files` of `folder` that hold rows to remove.
+
+    Input: one `Impact`. Output: the fields of a `Dropped`, for each such file.
+    """
+
+    folder: Place
+    files: Sequence[str]
+    staged: Place
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, impacts: beam.PCollection) -> beam.PCollection:
+        return (
+            impacts
+            | "Candidates" >> beam.FlatMap(_candidates, self.files)
+            | "Spread" >> beam.Reshuffle()
+            | "Drop" >> beam.FlatMap(_drop, beam.pvalue.AsSingleton(impacts), self.folder, self.staged)
+        )
+
+
+def _candidates(impact: Impact, files: Sequence[str]) -> list[str]:
+    return [file for file in files if impact.replaces or file.startswith("rejects/")]
+
+
+def _drop(file: str, impact: Impact, folder: Place, staged: Place) -> list[dict]:
+    dropped = drop_rows(impact, folder, file, staged)
+    return [asdict(dropped)] if dropped else []
