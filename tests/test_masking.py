@@ -127,6 +127,7 @@ def test_text_and_turns_follow_the_same_rules(text, masked):
         ),
         (["A: It was 1250.", "B: 1250?", "A: Yes, 1250."], "It was 1250. 1250? Yes, 1250."),
         (["B: Your email?", "A: jo", "B: okay", "A: at example dot com"], "Your email? [email] okay" + " [email]" * 4),
+        (["A: in 2019", "B: And the account?", "A: 9732 8651"], "in 2019 And the account? #### ####"),
         (["A: jo @ example.com"], "[email] [email]"),
     ],
 )

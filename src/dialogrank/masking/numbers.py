@@ -162,6 +162,8 @@ def _continues(run: np.record, kind: int, place: int) -> bool:
 @register_jitable
 def _outlasts(run: np.record, other: np.record, kind: int, speaker: int) -> bool:
     """Whether someone else's next word leaves the run open."""
+    if run.digits <= 4 and not run.cue and (kind == InNumber.OWNER or kind == InNumber.SECRET):
+        return False  # A year or a price, then "and your account?": the answer is a new number.
     if kind < InNumber.REPEAT or not other.open:
         return True
     if other.channel != speaker:  # A third speaker needs a slot, and gets that of the shorter run.
