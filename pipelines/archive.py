@@ -90,7 +90,9 @@ def run_over_archive(
             | "Record" >> beam.Map(_record, staged / _RECEIPTS)
         )
 
-    brief = replace(intake, earlier=Ledger(), ledger=Ledger(), files=[], aged=[])  # It may travel to a worker.
+    brief = replace(
+        intake, earlier=Ledger(), ledger=Ledger(), files=[], aged=[], recalled=[]
+    )  # It may travel to a worker.
     conclude = partial(_conclude, staged, brief, publish)
     runner.run_batch(build, size > _PARALLEL_BYTES, change, conclude)
 

@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import compress
 from uuid import uuid4
 
 import numpy as np
@@ -31,11 +32,12 @@ from dialogrank.pipelines.output_folder import (
 )
 from dialogrank.places import Place
 from dialogrank.publishing import WORK, Change, claim
-from dialogrank.removal import Dropped, Removal, add_forgotten, drop_rows, id_hashes, is_among, read_forgotten
+from dialogrank.removal import Dropped, Removal, add_forgotten, drop_rows, id_hashes, read_forgotten
 from dialogrank.report import write_report
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.stage import Rows
 from dialogrank.transforms.coders import NamedTables
-from dialogrank.transforms.index import Draft, MergeTallies
+from dialogrank.transforms.index import Draft, MergeTallies, Tally
 from dialogrank.transforms.places import place
 
 
@@ -59,24 +61,33 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
                 read_run(out)  # Which says that this is no output.
             stack.enter_context(claim_output(out, None))
         targets = _indexes(out, [place(index) for index in indexes])
-        erasers: list[_Eraser] = []
         for target in targets:
             stack.enter_context(claim(target, store.is_index_file))
-            erasers.append(_IndexEraser(stack.enter_context(Change.begin(target)), set(ids), outcome))
+        ledgers = [*map(store.current_version, targets), *([out / WORK] if out else [])]
+        names = _with_aliases(ids, [Ledger.read(each) for each in ledgers if (each / LEDGER).exists()])
+        cleaned = [_IndexEraser(stack.enter_context(Change.begin(target)), names, outcome) for target in targets]
+        erasers: list[_Eraser] = [*cleaned]
         if out:
-            erasers.append(_OutputEraser(stack.enter_context(Change.begin(out)), set(ids), outcome, erasers[:]))
+            erasers.append(_OutputEraser(stack.enter_context(Change.begin(out)), names, outcome, cleaned))
         commits = [eraser.stage() for eraser in erasers]
 
         folders = [eraser.change.folder for eraser in erasers]
-        known = np.concatenate([read_forgotten(*folders), id_hashes(outcome.found)])
-        is_known = is_among(pa.array(ids, pa.string()), known)
-        outcome.unknown = [each for each, seen in zip(ids, is_known, strict=True) if not seen]
-        if is_known.any():
+        known = outcome.found.union(compress(ids, np.isin(id_hashes(ids), read_forgotten(*folders))))
+        outcome.unknown = [each for each in ids if each not in known]
+        if known:
             for each in folders:
-                add_forgotten(each, id_hashes(ids)[is_known])
+                add_forgotten(each, id_hashes(name for name in names if names[name] in known))
             for commit in commits:
                 commit()
     return outcome
+
+
+def _with_aliases(ids: Sequence[str], ledgers: list[Ledger]) -> dict[str, str]:
+    """Each name to erase, with the id given for it. A transcript with no id has its path as seen from each run."""
+    paths = {os.path.realpath(each): each for each in ids}
+    paths |= {ledger.sources[each].path: each for ledger in ledgers for each in ids if each in ledger.sources}
+    files = ((name, source) for ledger in ledgers for name, source in ledger.sources.items() if source.path in paths)
+    return {name: paths[source.path] for name, source in files if name in source.conversations} | {i: i for i in ids}
 
 
 def _indexes(out: Place | None, given: list[Place]) -> list[Place]:
@@ -97,7 +108,7 @@ def _indexes(out: Place | None, given: list[Place]) -> list[Place]:
 @dataclass
 class _Eraser:
     change: Change
-    ids: set[str]
+    names: dict[str, str]
     outcome: Outcome
 
     def stage(self) -> Callable[[], None]:
@@ -106,18 +117,21 @@ class _Eraser:
 
     @property
     def removal(self) -> Removal:
-        return Removal(id_hashes(self.ids), mentions=True)
+        return Removal(id_hashes(self.names), mentions=True)
+
+    def note(self, found: Iterable[str]) -> None:
+        self.outcome.found.update(self.names[name] for name in found if name in self.names)
 
     def clean_ledger(self, ledger: Ledger) -> tuple[Ledger, set[str]]:
         """Also gives the names of the files that held nothing but these conversations."""
-        self.outcome.found |= self.ids & ledger.conversations(ledger.sources)
-        cleaned = ledger.without(self.ids)
+        self.note(ledger.conversations(ledger.sources))
+        cleaned = ledger.without(set(self.names))
         return cleaned, ledger.sources.keys() - cleaned.sources.keys()
 
     def drop(self, files: list[str], sources: set[str]) -> list[Dropped]:
         removal = replace(self.removal, files=frozenset(sources))
         dropped = [each for file in files if (each := drop_rows(removal, self.change.folder, file, self.change.staged))]
-        self.outcome.found |= self.ids.intersection(name for each in dropped for name in each.conversations)
+        self.note(name for each in dropped for name in each.conversations)
         return dropped
 
 
@@ -128,9 +142,10 @@ class _IndexEraser(_Eraser):
 
     def stage(self) -> Callable[[], None]:
         folder, removal = self.change.folder, self.removal
-        current, sources = store.current_version(folder), set()
+        current, sources = store.current_version(folder), set[str]()
         new: list[str] = []
         retired: list[Place] = []
+        # Versions share count files, and go on sharing what remains of them.
         subtract = cache(lambda file, shards: list(self._draft(current, shards).subtract(file, removal)))
         for version in store.all_versions(folder):
             manifest, ledger = store.read_manifest(version), Ledger.read(version)
@@ -138,11 +153,8 @@ class _IndexEraser(_Eraser):
             successor, sources = version, sources | emptied
             if cleaned != ledger:
                 draft = self._draft(version, manifest["shards"], SalienceSettings(**manifest["salience"]))
-                _write(
-                    draft,
-                    [tally for file in draft.affected(removal) for tally in subtract(file, draft.shards)],
-                    removal,
-                )
+                tallies = [tally for file in draft.affected(removal) for tally in subtract(file, draft.shards)]
+                _write(draft, tallies, removal)
                 successor = draft.version
                 new += store.seal_version(successor, cleaned, manifest)
                 retired.append(version)
@@ -167,9 +179,9 @@ class _IndexEraser(_Eraser):
         return Draft(self.change.staged / "versions" / name, settings or SalienceSettings(), shards, base)
 
 
-def _write(draft: Draft, tallies: list[tuple[int, NamedTables]], removal: Removal) -> None:
+def _write(draft: Draft, tallies: list[Tally], removal: Removal) -> None:
     """The steps of `BuildIndex`, in this process."""
-    by_key = defaultdict(list)
+    by_key: dict[int, list[Rows]] = defaultdict(list)
     for key, tables in [*tallies, *draft.blanks()]:
         by_key[key].append(tables)
     pruned = [draft.prune((key, MergeTallies().compact(NamedTables(merge_rows(each))))) for key, each in by_key.items()]
@@ -178,11 +190,11 @@ def _write(draft: Draft, tallies: list[tuple[int, NamedTables]], removal: Remova
 
 @dataclass
 class _OutputEraser(_Eraser):
-    indexes: list
+    indexes: list[_IndexEraser]
 
     def stage(self) -> Callable[[], None]:
         out, staged = self.change.folder, self.change.staged
-        run, new, sources = read_run(out), [], set()
+        run, new, sources = read_run(out), [], set[str]()
         if (out / WORK / LEDGER).exists():
             ledger, sources = self.clean_ledger(Ledger.read(out / WORK))
             ledger.write(staged / WORK)
@@ -220,9 +232,8 @@ class _OutputEraser(_Eraser):
         for name in (self.change.folder / INDEX_COPIES).entries():
             copy = f"{INDEX_COPIES}/{name}"
             source = successors.get(store.read_version(self.change.folder / copy).version, stand_in)
-            files += [
-                f"{copy}/{file}" for file in store.write_version(store.read_version(source), self.change.staged / copy)
-            ]
+            written = store.write_version(store.read_version(source), self.change.staged / copy)
+            files += [f"{copy}/{file}" for file in written]
         return files
 
     def _stage_recovery(self, dropped: list[Dropped]) -> list[str]:
@@ -231,11 +242,10 @@ class _OutputEraser(_Eraser):
         files = [f"{RECOVERY}/{file}" for file in (folder / RECOVERY).files() if file.endswith(".arrow")]
         for file in files:
             stored = Envelope.from_bytes((folder / file).read())
-            header = stored.header | (
-                {"counts": counts_less(stored.header["counts"], dropped)} if file == CHECKPOINT else {}
-            )
+            if file == CHECKPOINT:
+                stored.header["counts"] = counts_less(stored.header["counts"], dropped)
             tables = {name: self._without(table) for name, table in stored.tables.items()}
-            (self.change.staged / file).write(Envelope(header, tables).to_bytes())
+            (self.change.staged / file).write(Envelope(stored.header, tables).to_bytes())
         return files
 
     def _without(self, table: pa.Table) -> pa.Table:
@@ -246,5 +256,5 @@ class _OutputEraser(_Eraser):
         else:
             return table
         hits = self.removal.hits(named)
-        self.outcome.found |= self.ids.intersection(named["conversation_id"].filter(hits).to_pylist())
+        self.note(named["conversation_id"].filter(hits).to_pylist())
         return table.filter(~hits)

@@ -7,9 +7,13 @@ from functools import partial
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank import index_store as store
 from dialogrank.errors import DialogrankError
+from dialogrank.inputs import InputFile
 from dialogrank.ledger import Ledger
 from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
 from dialogrank.pipelines.intake import Intake, refuse_changed_settings
@@ -18,11 +22,13 @@ from dialogrank.pipelines.settings import Settings
 from dialogrank.places import Place
 from dialogrank.publishing import Change, claim
 from dialogrank.removal import id_hashes, read_forgotten
+from dialogrank.salience.sample import part_hashes
 from dialogrank.transforms.index import BuildIndex, Draft
 from dialogrank.transforms.places import place
 from dialogrank.transforms.read import list_inputs
 from dialogrank.transforms.updates import too_old
 
+KEEP_VERSIONS = 5
 _LANES_A_SHARD = 16
 
 
@@ -31,9 +37,6 @@ class Upkeep:
     update: bool = False  # Start from the version in service, and read only what is new.
     since: float | None = None  # Seconds since 1970. An update that gives none keeps the one that it finds.
     keep_versions: int | None = None  # Likewise.
-
-
-KEEP_VERSIONS = 5
 
 
 def build_index(
@@ -47,27 +50,23 @@ def build_index(
         base = current if upkeep.update else None
         sound = current if base or current in store.all_versions(target) else None  # A rebuild mends a broken index.
         known, ledger = (store.read_manifest(sound), Ledger.read(sound)) if sound else ({}, Ledger())
-        keep, since = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS), upkeep.since
+        keep = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS)
         if base:
             check_updatable(base, settings)
-            since = known["since"] if since is None else since
-            reaches_back = known["since"] is not None and since < known["since"]
-            intake = _ageing(
-                Intake.of(listed, ledger, read_forgotten(target), adds=True, again=reaches_back), base, since
-            )
+            intake = _news(listed, base, ledger, upkeep.since)
             if not intake.has_news and known["salience"] == _facts(settings)["salience"]:
                 intake.follow_moves(base)
                 store.prune(target, keep)
                 return False
         else:
-            intake = replace(Intake.of(listed, ledger, read_forgotten(target), adds=False), since=since)
+            intake = replace(Intake.of(listed, ledger, read_forgotten(target), adds=False), since=upkeep.since)
         draft = draft_version(change.staged, change.name, settings, intake, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> list[beam.PCollection]:
             return [index_receipt(chunks | BuildIndex(draft, removals))]
 
         rejects = [f"rejects/{file}" for file in (target / "rejects").files() if file.endswith(".parquet")]
-        facts = version_facts(settings, sound, since) | {"keep_versions": keep}
+        facts = version_facts(settings, sound, intake.since) | {"keep_versions": keep}
         publish = partial(_publish, change, draft, current, facts, len(intake.files), [] if base else rejects)
         run_over_archive(intake, rejects if base else [], settings, runner, change, process, publish)
     return True
@@ -79,27 +78,19 @@ def roll_back(folder: str, wanted: str = "") -> None:
     store.current_version(target)
     with claim(target, store.is_index_file):
         if wanted:
-            named = (
-                each for each in store.all_versions(target) if store.read_manifest(each)["version"].startswith(wanted)
-            )
-            version = next(named, None)
+            kept = store.all_versions(target)
+            version = next((each for each in kept if store.read_manifest(each)["version"].startswith(wanted)), None)
         else:
             version = store.previous_version(store.current_version(target))
         if version is None:
-            raise DialogrankError(
-                f"{folder} keeps no {f'version {wanted}' if wanted else 'earlier version'}: see --list"
-            )
+            what = f"version {wanted}" if wanted else "earlier version"
+            raise DialogrankError(f"{folder} keeps no {what}: see --list")
         store.put_in_service(version)
 
 
 def check_updatable(version: Place, settings: Settings) -> None:
-    remedy = "build it anew from all the input"
-    refuse_changed_settings(
-        store.read_manifest(version)["read_with"],
-        _facts(settings)["read_with"],
-        f"the index in {store.folder_of(version)}",
-        remedy,
-    )
+    old, new = store.read_manifest(version)["read_with"], _facts(settings)["read_with"]
+    refuse_changed_settings(old, new, f"the index in {store.folder_of(version)}", "build it anew from all the input")
 
 
 def draft_version(folder: Place, name: str, settings: Settings, intake: Intake, base: Place | None) -> Draft:
@@ -125,11 +116,28 @@ def _facts(settings: Settings) -> dict[str, Any]:
     return {"read_with": {"mask": settings.mask, **asdict(settings.reading)}, "salience": salience}
 
 
-def _ageing(intake: Intake, base: Place, since: float | None) -> Intake:
+def _news(listed: list[InputFile], base: Place, ledger: Ledger, since: float | None) -> Intake:
+    """What an update reads and removes. To reach further back than before, it reads every listed file again."""
+    before = store.read_manifest(base)["since"]
+    since = before if since is None else since
+    again = before is not None and since < before
+    intake = Intake.of(listed, ledger, read_forgotten(store.folder_of(base)), adds=True, again=again)
     if since is None:
         return intake
-    aged = too_old(store.read_catalogue(base), id_hashes(intake.earlier.older_than(since)), since)
-    return replace(intake, since=since, aged=aged.to_pylist())
+    catalogue = store.read_catalogue(base)
+    aged = too_old(catalogue, id_hashes(ledger.older_than(since)), since)
+    recalled = _new_references(catalogue, store.read_version(base).sample, aged) if len(aged) else []
+    return replace(intake, since=since, aged=aged.to_pylist(), recalled=recalled)
+
+
+def _new_references(catalogue: pa.Table, sample: pa.Table, aged: pa.Array) -> list[str]:
+    """New input normally refills the reference sample. If most of it goes at once, older input has to."""
+    stays = ~pc.field("conversation_id").isin(aged)
+    left, candidates = sample.select(["conversation_id"]).filter(stays)[0], catalogue.filter(stays)
+    if 2 * len(left) >= len(sample):
+        return []
+    first = candidates["conversation_id"].take(np.argsort(part_hashes(candidates))[: len(sample)])
+    return sorted(set(first.to_pylist()).difference(left.to_pylist()))
 
 
 def _publish(
@@ -149,16 +157,14 @@ def _publish(
     if facts["since"] is not None:
         ledger = ledger.trimmed(ids, lambda path: place(path).exists())
     before = _conversations(replaced) if replaced and facts["previous"] else set()
-    run = {"files": inputs, "skipped_files": written.skipped_inputs, "rejects": written.rows["rejects"]}
+    run: dict[str, Any] = {"files": inputs, "skipped_files": written.skipped_inputs, "rejects": written.rows["rejects"]}
     run |= {"reject_files": written.files, "added": len(ids - before), "removed": len(before - ids)}
     if store.version_if_any(change.folder) != replaced:
         raise DialogrankError(f"another run changed {change.folder} meanwhile: run this one again")
     rejects = [*written.files, *(each.remainder for each in written.dropped if each.remainder)]
     new = store.seal_version(draft.version, ledger, facts | {"run": run})
-    change.commit(
-        [*new, *rejects, store.put_in_service(draft.version)],
-        remove=old_rejects + [each.file for each in written.dropped],
-    )
+    gone = old_rejects + [each.file for each in written.dropped]
+    change.commit([*new, *rejects, store.put_in_service(draft.version)], remove=gone)
     store.prune(change.folder, facts["keep_versions"])
 
 

@@ -35,6 +35,7 @@ class Intake:
     adds: bool = False  # To what is stored, as opposed to replacing it.
     since: float | None = None  # Conversations that started earlier are left out.
     aged: list[str] = field(default_factory=list)  # The stored conversations that did.
+    recalled: list[str] = field(default_factory=list)  # Conversations to read again, though they have not changed.
 
     @classmethod
     def of(
@@ -61,7 +62,7 @@ class Intake:
 
     def outdated(self) -> Outdated:
         names = sorted({file.name for file in self.files} | (self.earlier.sources.keys() - self.ledger.sources.keys()))
-        return Outdated(names, sorted(self.earlier.conversations(names)), self.aged)
+        return Outdated(names, sorted(self.earlier.conversations(names).union(self.recalled)), self.aged)
 
 
 def refuse_changed_settings(earlier: dict[str, Any], now: dict[str, Any], what: str, remedy: str) -> None:

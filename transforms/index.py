@@ -13,6 +13,7 @@ from dialogrank.chunk import Chunk
 from dialogrank.index_store import CATALOGUE, MANIFEST, folder_of, read_catalogue, read_version, write_version
 from dialogrank.parquet import to_parquet
 from dialogrank.places import Place
+from dialogrank.publishing import unique_name
 from dialogrank.records import TIMESTAMP
 from dialogrank.removal import Removal, write_part
 from dialogrank.salience import indexing
@@ -20,6 +21,7 @@ from dialogrank.salience.settings import SalienceSettings
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.lanes import split_by_hash
+from dialogrank.transforms.places import place
 from dialogrank.versions import INDEX_FOLDER_FORMAT
 
 Tally = tuple[int, NamedTables]  # Term totals under their shard's number; or the sample and catalogue, under `_WHOLE`.
@@ -117,19 +119,19 @@ class Draft:
 
 
 def _catalogue(counts: pa.Table, file: str) -> pa.Table:
-    parts = counts.select(["conversation_id", "started_at"]).filter(pc.equal(counts["term"], indexing.WHOLE))
+    parts = counts.select(["conversation_id", "part", "started_at"]).filter(pc.equal(counts["term"], indexing.WHOLE))
     return parts.append_column("file", pa.repeat(file, len(parts)))
 
 
 @dataclass
 class BuildIndex(beam.PTransform):
-    """Writes one version of an index, at `draft.version`, and the count files that it adds.
+    """Writes one version of an index, and the count files that it adds. A folder stands for a plain `Draft` in it.
 
     Input: `Chunk`, holding whole conversations. Output: the version's path, once it can be read. A draft with a base
     needs `removals`, which holds one `Removal`. Only each shard's most frequent terms reach one worker.
     """
 
-    draft: Draft
+    draft: Draft | str
     removals: beam.PCollection | None = None
 
     def __post_init__(self) -> None:
@@ -137,6 +139,8 @@ class BuildIndex(beam.PTransform):
 
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
         draft, keyed = self.draft, beam.typehints.KV[int, NamedTables]
+        if isinstance(draft, str):
+            draft = Draft(place(draft) / "versions" / unique_name())
         tallies = chunks | "Count" >> beam.FlatMap(draft.add).with_output_types(keyed)
         removal = Removal()
         if self.removals is not None:

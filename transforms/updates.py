@@ -31,7 +31,7 @@ class Outdated:
     """What is known to be out of date before any file is read."""
 
     files: list[str]  # The names of those that changed or are new.
-    conversations: list[str]  # Those that the files held before.
+    conversations: list[str]  # To read again, such as those that the files held before.
     aged: list[str]
 
     def write(self, folder: Place) -> None:
@@ -59,7 +59,8 @@ class _ImpactCoder(EnvelopeCoder):
     def decode(self, data: bytes) -> Impact:  # type: ignore[override]
         envelope = super().decode(data)
         arrays = {name: table["hash"].to_numpy() for name, table in envelope.tables.items()}
-        return Impact(**envelope.header | arrays | {"files": frozenset(envelope.header["files"])})
+        files = frozenset(envelope.header.pop("files"))
+        return Impact(files=files, **envelope.header, **arrays)
 
 
 beam.coders.registry.register_coder(Impact, _ImpactCoder)

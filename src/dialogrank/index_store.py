@@ -83,7 +83,7 @@ def read_manifest(version: Place) -> dict[str, Any]:
 
 
 def read_catalogue(version: Place) -> pa.Table:
-    """A row for each conversation part: `conversation_id`, `started_at`, and the `file` with its counts."""
+    """A row for each conversation part: `conversation_id`, `part`, `started_at`, and the `file` with its counts."""
     return (version / CATALOGUE).read_table().replace_schema_metadata()
 
 

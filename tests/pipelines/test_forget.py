@@ -126,6 +126,17 @@ def test_a_transcript_named_by_its_file_stays_out_when_edited_or_moved(succeed, 
     assert traces(out) == []
 
 
+def test_an_index_that_knows_a_transcript_by_another_path_forgets_it_too(succeed, tmp_path, monkeypatch):
+    out, index = tmp_path / "out", tmp_path / "index"
+    write_night(tmp_path / "in", 1).with_name(f"{WHO}.txt").write_text(f"A: my {WORD} ate the warranty")
+    succeed("index", tmp_path / "in", "-o", index)
+    monkeypatch.chdir(tmp_path / "in")
+    succeed("analyze", ".", "-o", out, "--index", index, *FAST)
+    monkeypatch.chdir(tmp_path)
+    assert "Forgot 1 conversation" in succeed("forget", f"{WHO}.txt", "-o", out)
+    assert traces(out, index) == []
+
+
 def test_the_last_conversation_can_go_and_an_unknown_id_is_an_error(command, succeed, tmp_path):
     out = tmp_path / "out"
     succeed("analyze", write_lines(tmp_path / "in/call.jsonl", THEIRS), "-o", out, *FAST)

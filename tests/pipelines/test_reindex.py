@@ -182,6 +182,15 @@ def test_ageing_goes_by_started_at_or_else_by_the_files_time(command, update, tm
     assert status == 1 and "too old" in error and ranks(index)[0] == 12
 
 
+def test_a_reference_sample_that_ages_out_at_once_is_refilled(update, tmp_path, index, monkeypatch):
+    monkeypatch.setattr("dialogrank.salience.sample.MAX_CONVERSATIONS", 4)
+    write_lines(tmp_path / "in/old.jsonl", night(1, conversations=60, started_at=days_ago(40)))
+    recent = write_lines(tmp_path / "in/recent.jsonl", night(2, conversations=6))
+    update(tmp_path / "in")
+    update("--keep-days", 30)
+    assert dialogrank.load_index(index).version == dialogrank.build_index(recent).version
+
+
 def test_versions_are_kept_for_rollback_and_pruned(command, update, archive, index):
     digests = []
     for number in (1, 2, 3):
