@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from pathlib import Path
 
 from dialogrank.errors import DialogrankError
 from dialogrank.salience.settings import SCORINGS, SalienceSettings
@@ -54,9 +55,11 @@ def share(text: str) -> float:
 
 def _listed_terms(given: str) -> list[str]:
     if os.path.isfile(given):
-        from charset_normalizer import from_path
+        from dialogrank.formats.files import detect_encoding
 
-        lines = [line for line in str(from_path(given).best() or "").splitlines() if not line.startswith("#")]
+        data = Path(given).read_bytes()
+        text = data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
+        lines = [line for line in text.splitlines() if not line.startswith("#")]
     elif given.lower().endswith((".txt", ".csv", ".list")) or given.startswith(("/", "./", "../", "~")):
         raise DialogrankError(f"{given}: no such file of terms")
     else:

@@ -1,9 +1,10 @@
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from dialogrank.errors import DialogrankError
 from dialogrank.salience.indexing import index_chunk
-from dialogrank.salience.settings import SalienceSettings
+from dialogrank.salience.settings import SCORINGS, SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from dialogrank.stage import run_stage
 from tests.helpers import chunk_of
@@ -19,11 +20,21 @@ def test_a_call_on_a_new_subject_is_unusual_and_alerts_with_a_quote():
     assert all(row["quote"].endswith(row["term"]) and row["score"] > row["threshold"] for row in alerts)
 
 
-@pytest.mark.parametrize("settings", [{}, {"scoring": "paper"}, {"window": 20, "by_speaker": True}])
+@pytest.mark.parametrize("settings", [{}, {"window": 20, "by_speaker": True}])
 def test_ordinary_calls_alert_at_about_the_rate_asked(index, settings):
     tables = analyze(routine_calls(400, "other"), index, alert_rate=0.1, **settings)
     assert 0.03 < len(set(column(tables["alerts"], "conversation_id"))) / 400 < 0.16
     assert 0.05 < np.mean(column(tables["conversations"], "is_unusual")) < 0.16
+
+
+@pytest.mark.parametrize("scoring", SCORINGS)
+def test_real_chats_that_the_index_never_saw_alert_at_about_the_rate_asked(shared, scoring):
+    turns = pq.read_table(
+        shared / "data/abcd-turns.parquet", columns=["conversation_id", "speaker", "text"]
+    ).to_pylist()
+    halves = [[turn for turn in turns if int(turn["conversation_id"]) % 2 == half] for half in range(2)]
+    tables = analyze(halves[0], index_chunk(chunk_of(halves[1])), scoring=scoring, alert_rate=0.05)
+    assert 0.02 < len(set(column(tables["alerts"], "conversation_id"))) / len(tables["conversations"]) < 0.09
 
 
 def test_a_rate_of_zero_silences_everything(index):

@@ -10,9 +10,11 @@ def tags(rows, index=None, **settings):
     return column(analyze(rows, index, **settings)["terms"], "term")
 
 
-def test_the_subject_leads_and_the_scripted_greeting_does_not(index):
-    found = tags(call("new", "billing"), index)
-    assert set(found[:6]) <= set(SUBJECTS["billing"].split())
+@pytest.mark.parametrize("calls", [5, 60])
+def test_the_subject_gives_the_tags_and_the_scripted_greeting_none(calls):
+    found = column(analyze(routine_calls(calls))["terms"], "term", conversation_id="call-3")
+    assert len(found) > 4
+    assert set(" ".join(found).split()) <= set(SUBJECTS["billing"].split())
 
 
 def test_a_word_the_index_never_saw_ranks_last_and_can_lead(index):

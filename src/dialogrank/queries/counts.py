@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,8 @@ from dialogrank.places import Place
 from dialogrank.salience.schema import COUNTS
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.terms import term_keys
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,8 @@ class Counts:
 def read_counts(output: Output, is_wanted: Callable[[pa.Array], np.ndarray]) -> Counts:
     """The counts of all conversations, for the terms that `is_wanted` picks by their text."""
 
-    def read(file: Place) -> Counts:
-        source = pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id", "term"])
-        table = source.read([*KEY.names, "term", "count"], use_threads=False).combine_chunks()
+    def read(source: pq.ParquetFile) -> Counts:
+        table = source.read(COUNTS.names, use_threads=False)
         names, terms = (table[name].combine_chunks() for name in ("conversation_id", "term"))
         counts, codes = table["count"].to_numpy(), terms.indices.to_numpy()
         # The counts of one conversation are written together.
@@ -55,10 +57,7 @@ def read_counts(output: Output, is_wanted: Callable[[pa.Array], np.ndarray]) -> 
             lengths=np.add.reduceat(counts, starts),
         )
 
-    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
-        files = list(pool.map(read, output.files("counts")))
-    if not files:
-        raise DialogrankError(f"{output.folder} has no table 'counts'")
+    files = _read_each(output, read)
     numbers, keys, spellings = number_terms(pa.concat_arrays([file.spellings for file in files]))
     first_rows = np.cumsum([0, *(len(file.parts) for file in files)])
     first_terms = np.cumsum([0, *(len(file.spellings) for file in files)])
@@ -77,17 +76,32 @@ def counts_of(output: Output, ids: Sequence[str] | pa.Array) -> pa.Table:
     """The `counts` rows of some conversations."""
     wanted = pa.array(ids, pa.string())
 
-    def read(file: Place) -> pa.Table | None:
-        source = pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id"])
+    def read(source: pq.ParquetFile) -> pa.Table:
         names = source.read(["conversation_id"], use_threads=False)["conversation_id"].combine_chunks()
-        is_wanted = pc.is_in(names.dictionary, wanted)
-        if not is_wanted.true_count:
-            return None
-        return source.read(use_threads=False).filter(is_wanted.take(names.indices)).cast(COUNTS)
+        is_wanted = pc.is_in(names.dictionary, wanted).to_numpy(zero_copy_only=False)
+        if not is_wanted.any():
+            return COUNTS.empty_table()
+        rest = source.read(COUNTS.names[1:], use_threads=False)
+        return (
+            rest.add_column(0, "conversation_id", names)
+            .take(np.flatnonzero(is_wanted.take(names.indices)))
+            .cast(COUNTS)
+        )
 
+    return pa.concat_tables(_read_each(output, read)).combine_chunks()
+
+
+def _read_each(output: Output, read: Callable[[pq.ParquetFile], Found]) -> list[Found]:
+    """Reads the files of `counts` in parallel, with ids and terms left as the dictionaries they are stored as."""
+
+    def open_and_read(file: Place) -> Found:
+        with pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id", "term"]) as source:
+            return read(source)
+
+    if not (files := output.files("counts")):
+        raise DialogrankError(f"{output.folder} has no table 'counts'")
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
-        tables = [table for table in pool.map(read, output.files("counts")) if table is not None]
-    return pa.concat_tables([COUNTS.empty_table(), *tables]).combine_chunks()
+        return list(pool.map(open_and_read, files))
 
 
 def number_terms(terms: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:

@@ -75,36 +75,60 @@ def _search(output: Output, queries: Queries, limit: int, own: pa.Array | None =
     if limit < 1:
         raise DialogrankError(f"the number of results must be at least 1, not {limit}")
     terms, keys, spellings = number_terms(queries.spellings)
-    pairs, entries = np.unique(queries.rows * len(keys) + terms, return_inverse=True)
-    (rows, terms), counts = np.divmod(pairs, max(len(keys), 1)), np.bincount(entries, queries.counts)
     ranks, spread, usual = _universal_ranks(output, keys)
-    weights = (1 + np.log(counts)) * np.where(is_content(keys), 1, FUNCTION_WORD_WEIGHT)[terms]
-    worth = weights * np.log1p(ZIPF * ranks[terms] * counts / np.bincount(rows, counts)[rows])
-
-    # Terms that other conversations are known to have come first. A pair of words counts only if it is a phrase.
-    others = np.maximum(spread[terms] - (own is not None), 0)
-    order = np.lexsort((-worth * (others + 0.1) / (others + 2), rows))
-    order = order[~is_phrase(keys[terms[order]]) | (spread[terms[order]] > 0)]
-    order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < QUERY_TERMS]
-    rows, terms, weights, worth = rows[order], terms[order], weights[order], worth[order]
-
+    rows, terms, weights = _weigh(queries, terms, keys, ranks, spread - (own is not None))
     wanted = np.unique(keys[terms])
     corpus = read_counts(output, lambda said: find(term_keys(said), wanted) >= 0)
     postings = _Postings(corpus, find(corpus.keys, keys), ranks)
+
+    # Function words help to choose between matches, but make one only for a query that has nothing else.
+    telling = is_content(keys[terms])
+    telling |= np.bincount(rows, telling)[rows] == 0
     names = pa.nulls(queries.count, pa.string()) if own is None else own
     asked, owners = find(names, names), find(corpus.parts["conversation_id"], names)
-    found, offsets = [], np.searchsorted(rows, np.arange(queries.count + 1))
+    offsets, found = np.searchsorted(rows, np.arange(queries.count + 1)), []
     for query in np.flatnonzero(np.diff(offsets)):
-        span = slice(offsets[query], offsets[query + 1])
-        skipped = owners == asked[query]
-        best, scores, shared = postings.best(terms[span], weights[span] / worth[span].sum(), keys, limit, skipped)
-        found += [(query, rank, *hit) for rank, hit in enumerate(zip(best, scores, shared, strict=True), 1)]
+        entries = np.arange(offsets[query], offsets[query + 1])
+        main, rest = entries[telling[entries]], entries[~telling[entries]]
+        scores = postings.totals(terms[main], weights[main])
+        matches = np.flatnonzero((scores > 0) & (owners != asked[query]))
+        scores = scores[matches] + postings.totals(terms[rest], weights[rest])[matches]
+        best = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit]) if len(scores) > limit else slice(None)
+        order = np.argsort(-scores[best], kind="stable")[:limit]
+        found.append((np.full(len(order), query), np.arange(len(order)) + 1, matches[best][order], scores[best][order]))
     if not found:
         return SIMILAR.empty_table()
-    query, rank, best, scores, shared = zip(*found, strict=True)
-    labels = pc.coalesce(usual, spellings).take(np.concatenate(shared))
-    lists = ragged.as_lists(ragged.offsets_from(np.array([len(terms) for terms in shared])), labels)
-    return pa.table([query, rank, *corpus.parts.take(np.array(best)).columns, scores, lists], schema=SIMILAR)
+    query_of, places, matches, scores = map(np.concatenate, zip(*found, strict=True))
+
+    entries = ragged.ranges(offsets[query_of], offsets[query_of + 1])
+    hits = np.repeat(np.arange(len(matches)), np.diff(offsets)[query_of])
+    gains = telling[entries] * weights[entries] * postings.earned(terms[entries], matches[hits])
+    order = _best_within(hits, gains, SHARED_TERMS)
+    labels = pc.coalesce(usual, spellings).take(terms[entries[order]])
+    shared = ragged.as_lists(ragged.offsets_for(hits[order], len(matches)), labels)
+    return pa.table([query_of, places, *corpus.parts.take(matches).columns, scores, shared], schema=SIMILAR)
+
+
+def _weigh(
+    queries: Queries, terms: np.ndarray, keys: np.ndarray, ranks: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The queries' most telling terms, with weights under which a query would score 1 itself."""
+    pairs, entries = np.unique(queries.rows << 32 | terms, return_inverse=True)
+    rows, terms, counts = pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(entries, queries.counts)
+    weights = (1 + np.log(counts)) * np.where(is_content(keys), 1, FUNCTION_WORD_WEIGHT)[terms]
+    worth = weights * np.log1p(ZIPF * ranks[terms] * counts / np.bincount(rows, counts)[rows])
+    # Terms that other conversations are known to have come first. Two words count as one only if they are a phrase.
+    others = np.maximum(others[terms], 0)
+    promise = worth * np.where(is_phrase(keys[terms]), others, others + 0.1) / (others + 2)
+    kept = _best_within(rows, promise, QUERY_TERMS)
+    return rows[kept], terms[kept], weights[kept] / np.bincount(rows[kept], worth[kept])[rows[kept]]
+
+
+def _best_within(groups: np.ndarray, values: np.ndarray, limit: int) -> np.ndarray:
+    """The places of each group's highest values above 0, group by group."""
+    order = np.flatnonzero(values > 0)
+    order = order[np.lexsort((-values[order], groups[order]))]
+    return order[np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) < limit]
 
 
 def _universal_ranks(output: Output, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
@@ -128,28 +152,16 @@ class _Postings:
         self._count, self._starts = len(corpus.parts), ragged.offsets_for(terms, len(ranks))
         self._rows = corpus.rows[order]
         self._earned = np.log1p(ZIPF * ranks[terms] * corpus.counts / corpus.lengths[corpus.rows])[order]
+        self._pairs = terms[order] << 32 | self._rows
 
-    def best(
-        self, terms: np.ndarray, weights: np.ndarray, keys: np.ndarray, limit: int, skipped: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-        """The best conversations for one query, their scores, and the terms that each shares."""
-        spans = [slice(self._starts[term], self._starts[term + 1]) for term in terms]
-        # Function words help to choose between matches, but do not make one.
-        telling = is_content(keys[terms]) if is_content(keys[terms]).any() else np.ones(len(terms), bool)
-        scores = np.zeros(self._count)
-        for term in np.flatnonzero(telling):
-            np.add.at(scores, self._rows[spans[term]], weights[term] * self._earned[spans[term]])
-        matches = np.flatnonzero((scores > 0) & ~skipped)
-        for term in np.flatnonzero(~telling):
-            np.add.at(scores, self._rows[spans[term]], weights[term] * self._earned[spans[term]])
-        if len(matches) > limit:
-            matches = matches[scores[matches] >= np.partition(scores[matches], -limit)[-limit]]
-        best = matches[np.argsort(-scores[matches], kind="stable")[:limit]]
+    def totals(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        totals = np.zeros(self._count)
+        for start, stop, weight in zip(
+            self._starts[terms].tolist(), self._starts[terms + 1].tolist(), weights, strict=True
+        ):
+            np.add.at(totals, self._rows[start:stop], weight * self._earned[start:stop])
+        return totals
 
-        gains = np.zeros((len(best), len(terms)))
-        for term in np.flatnonzero(telling & (self._starts[terms] < self._starts[terms + 1])):
-            rows = self._rows[spans[term]]
-            at = np.searchsorted(rows[:-1], best)
-            gains[:, term] = (rows[at] == best) * weights[term] * self._earned[spans[term]][at]
-        order = np.argsort(-gains, kind="stable")[:, :SHARED_TERMS]
-        return best, scores[best], [terms[top[gain[top] > 0]] for gain, top in zip(gains, order, strict=True)]
+    def earned(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(self._pairs[:-1], terms << 32 | rows)
+        return self._earned[at] * (self._pairs[at] == terms << 32 | rows)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.errors import DialogrankError
+from dialogrank.formats.cleaning import metadata_key
 from dialogrank.records import TIMESTAMP
 
 WEEK = timedelta(days=7)
@@ -77,12 +78,10 @@ def _meets(conversations: pa.Table, condition: str) -> np.ndarray:
 
 def _column(conversations: pa.Table, name: str) -> pa.Array:
     metadata = conversations["metadata"].combine_chunks()
-    carried = {key.lower(): key for key in pc.unique(metadata.keys).to_pylist()}
+    carried = pc.unique(metadata.keys).to_pylist()
     own = [column for column in SLICE_COLUMNS if column not in ("metadata", "started_at")]
-    if name.lower() in carried:
-        return pc.map_lookup(metadata, carried[name.lower()], "first")
-    if name.lower() in own:
-        return conversations[name.lower()].combine_chunks().cast(pa.string())
-    raise DialogrankError(
-        f"the conversations have no column {name!r}; they have: {', '.join([*carried.values(), *own])}"
-    )
+    if (key := metadata_key(name)) in carried:
+        return pc.map_lookup(metadata, key, "first")
+    if key in own:
+        return conversations[key].combine_chunks().cast(pa.string())
+    raise DialogrankError(f"the conversations have no column {name!r}; they have: {', '.join([*carried, *own])}")

@@ -20,10 +20,7 @@ _BATCH_TEXTS = 200_000
 def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role: str | None = None) -> Counts:
     """The content terms that `parts` said in those acts and that role. A speaker's name does for a role."""
     columns = [*KEY.names, "speaker", "text"]
-    if acts:
-        said = output.table("acts", columns, _is_one_of(output, acts))
-    else:
-        said = output.table("utterances", columns)
+    said = output.table("acts", columns, _is_one_of(output, acts)) if acts else output.table("utterances", columns)
     rows = find_parts(said, parts)
     if role:
         voices = _voices(output, role)
@@ -43,7 +40,7 @@ def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role
     terms, keys, said_as = number_terms(pa.concat_arrays(spellings))
     pairs, counts = np.unique(np.concatenate(owners) << 32 | terms, return_counts=True)
     lengths = np.bincount(pairs >> 32, counts, len(parts))
-    return Counts(parts, pairs >> 32, pairs & 0xFFFFFFFF, counts, keys, vocabulary.spell(keys, said_as), lengths)
+    return Counts(parts, pairs >> 32, pairs & 0xFFFFFFFF, counts, keys, vocabulary.spell(keys, said_as.take), lengths)
 
 
 def _is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:

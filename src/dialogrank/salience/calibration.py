@@ -57,7 +57,7 @@ class Calibration:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
-        scales = {name: stored[name] and LengthScale(**stored[name]) for name in ("whole", "partial")}
+        scales: dict[str, Any] = {name: stored[name] and LengthScale(**stored[name]) for name in ("whole", "partial")}
         return cls(**stored | scales)
 
     def novelty(self, views: Views, distances: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ def numbers(column: pa.Array, default: float = 0) -> np.ndarray:
 
 def pack(kind: pa.DataType, offsets: np.ndarray, **fields: pa.Array | np.ndarray) -> pa.ListArray:
     """Flat arrays as a column of the type that `list_of` gave."""
-    columns = [pa.array(fields[field.name]).cast(field.type) for field in kind.value_type]
+    columns = [pa.array(fields[field.name], field.type) for field in kind.value_type]
     return ragged.as_lists(offsets, pa.StructArray.from_arrays(columns, fields=list(kind.value_type)))
 
 
@@ -41,9 +41,10 @@ class Joined:
 
 
 def join(carried: pa.ListArray, new_offsets: np.ndarray) -> Joined:
+    earlier = carried.flatten()
+    if not len(earlier):
+        return Joined(earlier, new_offsets, np.empty(0, np.int64), np.arange(new_offsets[-1]))
     before = ragged.offsets_of(carried)
     offsets = before + new_offsets
-    if not before[-1]:
-        return Joined(carried.flatten(), offsets, np.empty(0, np.int64), np.arange(offsets[-1]))
     middle = offsets[:-1] + np.diff(before)
-    return Joined(carried.flatten(), offsets, ragged.ranges(offsets[:-1], middle), ragged.ranges(middle, offsets[1:]))
+    return Joined(earlier, offsets, ragged.ranges(offsets[:-1], middle), ragged.ranges(middle, offsets[1:]))

@@ -30,9 +30,10 @@ def number_keys(offsets: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.n
     return _number(offsets, writable(keys), np.full(4 << longest.bit_length(), -1))
 
 
-def order_within(groups: np.ndarray, *keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts by group and then by `keys`, keeping ties as they were; and each place, from 1."""
-    order = np.lexsort((*keys[::-1], groups))
+def order_within(groups: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts by group and then by value, keeping ties as they were; and each place, from 1."""
+    # Complex numbers sort by their real part first. Unlike `lexsort`, this gains from groups that stand together.
+    order = np.argsort(groups + 1j * values, kind="stable")
     return order, places(groups[order])
 
 

@@ -11,10 +11,10 @@ from dialogrank.salience.tally import Stream, Tally
 from dialogrank.salience.terms import is_content, is_phrase
 
 NEIGHBOURS = 10
-CHECKPOINTS = np.array([100, 160, 260, 420, 680, 1100])  # Lengths at which an open conversation is compared.
+CHECKPOINTS = np.array([100, 250, 600, 1500])  # Lengths at which an open conversation is compared.
 COUNT_POWER = 0.35
-REPEAT_POWER, MAX_REPEATS = 0.6, 4  # Subjects are repeated where they come up; passing words are not.
-LATE_WEIGHT = 0.3  # A term first said at the end has this weight, and one said at the start has 1 more.
+REPEAT_POWER, MAX_REPEATS = 0.5, 4  # Subjects are repeated where they come up; passing words are not.
+LATE_WEIGHT = 0.5  # A term first said at the end has this weight, and one said at the start has 1 more.
 FUNCTION_WORD_WEIGHT = 0.8
 LOCAL_SCALING = 0.3  # How far a loose cluster of references excuses the distance to it.
 DENSE_SHARE = 0.12  # A term in more of the references is stored as a full row, which is quicker to add.
@@ -59,6 +59,8 @@ class References:
         terms, firsts = number_keys(np.array([0, len(tally.keys)]), tally.keys)
         self._terms = KeyTable(tally.keys[firsts])
         self._spread = np.append(np.bincount(terms), 0)
+        if self.count < 2:
+            return
         self._uses = np.append(np.bincount(terms, tally.counts), 0).astype(np.float32)
         own = np.arange(self.count)
         views = take_views(stream, tally, np.diff(stream.offsets), np.ones(self.count, bool), checkpoints=False)
@@ -107,7 +109,7 @@ class References:
         counts = views.counts.astype(np.float32)
         repeats = np.minimum((self._uses[terms] + is_new * counts + 3) / (spread + 3), MAX_REPEATS)
         # A term that hardly any other conversation has is more often a name or a slip than a subject.
-        weights = self.rarity(spread - 1) * spread / (spread + min(5, self.count / 100))
+        weights = self.rarity(spread - 1) * spread / (spread + min(2.5, self.count / 200))
         weights *= counts**COUNT_POWER * repeats**REPEAT_POWER
         weights *= 1 + LATE_WEIGHT - tally.first_numbers[views.slots] / views.lengths[owners]
         weights *= np.where(is_content(keys), ~is_phrase(keys), FUNCTION_WORD_WEIGHT)

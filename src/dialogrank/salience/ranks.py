@@ -14,6 +14,7 @@ from dialogrank.salience.vocabulary import Vocabulary, phrase_words
 
 DEFAULT, PAPER, PRINTED = range(len(SCORINGS))
 ALPHAS = {DEFAULT: 0.3, PAPER: 1.3, PRINTED: 1.3}
+SCRIPT_SHARE, SCRIPT_CONVERSATIONS, SCRIPT_USES = 0.6, 4, 2
 PRIOR_CONVERSATIONS = 4  # Imagined to have said each term once, so that little evidence gives little weight.
 
 
@@ -46,6 +47,9 @@ class Ranking:
         self.alpha = ALPHAS[self.form] if settings.alpha is None else settings.alpha
         self.muted = _muted_keys(vocabulary, settings.mute)
         ranks = vocabulary.terms["content_rank" if self.form == DEFAULT else "rank"].fill_null(0).to_numpy()
+        uses, spread = (vocabulary.terms[name].to_numpy() for name in ("count", "conversations"))
+        is_everywhere = spread >= max(SCRIPT_SHARE * vocabulary.conversation_count, SCRIPT_CONVERSATIONS)
+        self._scripted = vocabulary.keys[is_everywhere & (uses <= SCRIPT_USES * spread) & is_content(vocabulary.keys)]
         uses, spread, conversations = vocabulary.padded
         # The added last row, which `find` gives as -1, is for terms that the corpus never had.
         ranks, uses, spread = np.append(ranks, ranks.max(initial=0) + 1), np.append(uses, 0), np.append(spread, 0)
@@ -56,6 +60,10 @@ class Ranking:
         """The paper ranks every word. The default ranks content words and phrases."""
         ranked = is_content(keys) if self.form == DEFAULT else ~is_phrase(keys)
         return ranked & ~np.isin(keys, self.muted) if len(self.muted) else ranked
+
+    def is_scripted(self, keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Greetings and the like: said once or twice in most conversations, and no more often in this segment."""
+        return np.isin(keys, self._scripted) & (counts <= SCRIPT_USES)
 
     def profiles(self, keys: np.ndarray) -> np.ndarray:
         """A row for each term with what `term_score` needs. The first column is its universal rank."""

@@ -74,7 +74,7 @@ def read_speech(
         written = pa.concat_arrays([joined.earlier.field("word"), written]).take(source)
         tokens = tokenize(written.dictionary_encode(), joined.offsets, channels, np.append(opens_turn, False)[word_of])
     else:
-        word_of, tokens = joined.new, tokenize(chunk.spellings, chunk.offsets, channels, opens_turn)
+        word_of, tokens = joined.new, _own_tokens(chunk)
 
     copies = (word_of[tokens.words] >= 0).astype(np.int64)
     singles = ragged.offsets_from(copies)[tokens.offsets]
@@ -91,3 +91,11 @@ def read_speech(
     clock = np.minimum(chunk.column("clock")[words], LATEST_CLOCK)
     stream = Stream(offsets, keys, numbers, clock, chunk.column("channel")[words])
     return Speech(chunk, stream, lengths, words, entries, tokens, joined, written, channels)
+
+
+def _own_tokens(chunk: Chunk) -> Tokens:
+    """Kept on the chunk as a cached property is, since counting, sampling and the stage may all read the same one."""
+    cached = vars(chunk)
+    if "tokens" not in cached:
+        cached["tokens"] = tokenize(chunk.spellings, chunk.offsets, chunk.column("channel"), chunk.column("opens_turn"))
+    return cached["tokens"]

@@ -58,7 +58,7 @@ class SalienceStage:
         stream, now = speech.stream, _latest_clock(chunk, before)
 
         def spell(entries: np.ndarray) -> pa.Array:
-            return vocabulary.spell(stream.keys[entries], speech.spell(entries))
+            return vocabulary.spell(stream.keys[entries], lambda unseen: speech.spell(entries[unseen]))
 
         tally = ranked = count_stream(stream, carried["tally"], spell)
         speakers, heard = carried["speakers"], carried["heard"]
@@ -81,10 +81,9 @@ class SalienceStage:
         topics, topic_state = advance_topics(speech, tally, self._passage_ranking, earlier_lengths, carried)
 
         tags, saliency = self._tags(chunk, ranked, speakers)
-        said = np.flatnonzero(chunk.closed[tally.rows])
         rows = {
             "conversations": self._conversations(chunk, saliency, novelty[views.is_whole]),
-            "counts": chunk.table(COUNTS, tally.rows[said], term=tally.spell(said), count=tally.counts[said]),
+            "counts": _counts(chunk, tally),
             "terms": tags,
             "windows": self._windows(chunk, ranked, speakers, windows.positions),
             "alerts": alerts,
@@ -156,6 +155,11 @@ class SalienceStage:
         if not self.settings.by_speaker:
             return pa.nulls(len(slots), pa.string())
         return speakers.flatten().take(ragged.offsets_of(speakers)[tally.rows[slots]] + tally.channels[slots])
+
+
+def _counts(chunk: Chunk, tally: Tally) -> pa.Table:
+    is_final = chunk.closed[tally.rows]
+    return chunk.table(COUNTS, tally.rows[is_final], term=tally.terms.filter(is_final), count=tally.counts[is_final])
 
 
 def _latest_clock(chunk: Chunk, before: np.ndarray) -> np.ndarray:

@@ -50,6 +50,9 @@ def choose_tags(
         words, owners = words[is_absorbed], owners[is_absorbed]
         is_shown[words], is_shown[owners] = False, True
         np.maximum.at(scores, owners, scores[words])
+    if ranking.form == DEFAULT and (is_scripted := ranking.is_scripted(keys, counts)).any():
+        # A segment that is all script keeps it, for want of anything better.
+        is_shown &= ~is_scripted | ~np.isin(segments, segments[is_shown & ~is_scripted])
     shown = np.flatnonzero(is_shown)
     order, places = order_within(segments[shown], -scores[shown])
     return Tags(shown[order[places <= limit]], places[places <= limit], scores, universal, ranks)

@@ -51,14 +51,13 @@ class Tally:
     earlier_counts: np.ndarray  # Before this stream.
     first_numbers: np.ndarray
     first_times: np.ndarray
-    terms: pa.Array | None
+    terms: pa.Array  # Nulls, unless the stream was counted with `spell`.
 
     @cached_property
     def rows(self) -> np.ndarray:
         return ragged.owners(self.offsets)
 
     def spell(self, slots: np.ndarray) -> pa.Array:
-        assert self.terms is not None
         return self.terms.take(slots)
 
     def state(self) -> pa.ListArray:
@@ -86,7 +85,7 @@ def count_stream(
     slots, firsts = number_keys(joined.offsets, keys + 4 * channels.astype(np.uint64) if by_speaker else keys)
     old_slots, new_slots = slots[joined.old], slots[joined.new] if len(joined.old) else slots
     earlier_counts = sum_by(old_slots, joined.earlier.field("count").to_numpy(), len(firsts))
-    terms = None
+    terms = pa.nulls(len(firsts))
     if spell:
         is_new = earlier_counts == 0
         terms = spell(np.searchsorted(joined.new, firsts[is_new]) if len(old_slots) else firsts)

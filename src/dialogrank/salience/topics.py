@@ -58,6 +58,8 @@ def advance_topics(
     was_decided = np.maximum(earlier_lengths // BLOCK - HORIZON, 0)
     decided = np.where(chunk.closed, speech.lengths // BLOCK + 1, np.maximum(speech.lengths // BLOCK - HORIZON, 0))
     is_long = speech.lengths > 2 * SPACING * BLOCK
+    if chunk.closed.all() and not is_long.any():
+        return _whole_passages(speech, tally, ranking, carried), {}
     blocks, state = gather_blocks(speech, tally, is_long | ~chunk.closed, carried)
 
     entries = np.flatnonzero(is_content(stream.keys))
@@ -90,15 +92,10 @@ def advance_topics(
     counts = sum_by(groups, held.column("count", np.ones(len(settled), np.int64)), len(firsts))
     passage_of, held_slots = passage_of[firsts], held_slots[firsts]
 
-    done, held_rows = np.flatnonzero(is_done), owners[passage_of]
-    said = held_slots + tally.offsets[held_rows]
-    ranked = np.flatnonzero(is_done[passage_of] & ranking.is_ranked(tally.keys[said]))
-    tags = choose_tags(ranking, tally, passage_of[ranked], said[ranked], counts[ranked], limit=PASSAGE_TERMS)
-    chosen = ranked[tags.chosen]
-    terms = ragged.as_lists(
-        np.append(np.searchsorted(passage_of[chosen], done), len(chosen)), tally.spell(said[chosen])
-    )
-    table = chunk.table(TOPICS, owners[done], start=starts[done], end=ends[done], terms=terms)
+    held_rows, kept = owners[passage_of], is_done[passage_of]
+    said, numbered = (held_slots + tally.offsets[held_rows])[kept], (np.cumsum(is_done) - 1)[passage_of[kept]]
+    terms = _passage_terms(ranking, tally, numbered, said, counts[kept], int(is_done.sum()))
+    table = chunk.table(TOPICS, owners[is_done], start=starts[is_done], end=ends[is_done], terms=terms)
 
     keep_from = np.where(chunk.closed, decided, decided - HORIZON)
     is_recent = blocks.columns["number"] >= keep_from[ragged.owners(blocks.offsets)]
@@ -110,6 +107,22 @@ def advance_topics(
         ),
         "passage_start": pa.array(starts[last], from_pandas=True),
     }
+
+
+def _whole_passages(speech: Speech, tally: Tally, ranking: Ranking, carried: pa.RecordBatch) -> pa.Table:
+    """The quick way for conversations that closed too short to have a shift."""
+    chunk, starts = speech.chunk, _passage_starts(speech, carried["passage_start"])
+    terms = _passage_terms(ranking, tally, tally.rows, np.arange(len(tally.keys)), tally.counts, len(chunk))
+    return chunk.table(TOPICS, np.arange(len(chunk)), start=starts, end=chunk.parts["end"], terms=terms)
+
+
+def _passage_terms(
+    ranking: Ranking, tally: Tally, passages: np.ndarray, slots: np.ndarray, counts: np.ndarray, passage_count: int
+) -> pa.ListArray:
+    ranked = np.flatnonzero(ranking.is_ranked(tally.keys[slots]))
+    tags = choose_tags(ranking, tally, passages[ranked], slots[ranked], counts[ranked], limit=PASSAGE_TERMS)
+    chosen = ranked[tags.chosen]
+    return ragged.as_lists(ragged.offsets_for(passages[chosen], passage_count), tally.spell(slots[chosen]))
 
 
 def gather_blocks(

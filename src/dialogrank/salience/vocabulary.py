@@ -1,5 +1,6 @@
 """The universal dictionary: every term of the corpus in rank order, from its totals."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.resources import files
 
@@ -46,11 +47,17 @@ class Vocabulary:
         """The row of each key, or -1 for a term that the corpus never had."""
         return self._table.find(keys)
 
-    def spell(self, keys: np.ndarray, as_said: pa.Array) -> pa.Array:
-        """The corpus's usual form of each term, which is `as_said` where it has none."""
+    def spell(self, keys: np.ndarray, as_said: Callable[[np.ndarray], pa.Array]) -> pa.Array:
+        """The corpus's usual form of each term. `as_said` spells those at the given places that it never had."""
         rows = self.find(keys)
-        usual = self.terms["term"].take(pa.array(rows, mask=rows < 0)).combine_chunks()
-        return pc.coalesce(usual, as_said) if usual.null_count else usual
+        usual = self._spellings.take(pa.array(rows, mask=rows < 0))
+        if not usual.null_count:
+            return usual
+        return pc.replace_with_mask(usual, usual.is_null(), as_said(np.flatnonzero(rows < 0)))
+
+    @cached_property
+    def _spellings(self) -> pa.Array:
+        return self.terms["term"].combine_chunks()
 
     @cached_property
     def padded(self) -> tuple[np.ndarray, np.ndarray, int]:

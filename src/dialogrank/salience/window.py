@@ -67,9 +67,11 @@ def slide(
     room = top * int(np.minimum(np.maximum(ticks[1] - ticks[0] + 1, 0), lengths * (int(window / hop) + 2)).sum())
     events, found, scores = np.zeros((4, len(slots)), np.int64), np.empty((room + 1, 3), np.int64), np.empty(room + 1)
     places = profiles[:, 0].astype(np.int64) << _SLOT_BITS | np.arange(len(profiles))
-    arrays = [writable(array) for array in (offsets, slots, clock, *ticks, profiles)]
-    count = _slide(*arrays, places, window, hop, form, alpha, threshold, top, events, found, scores)
-    return Events(events[0], events[1], events[2], events[3] > 0), Positions(*found[:count].T, scores[:count])
+    offsets, slots, clock, profiles = map(writable, (offsets, slots, clock, profiles))
+    rules = window, hop, form, alpha, threshold, top
+    count = _slide(offsets, slots, clock, *ticks, profiles, places, *rules, events, found, scores)
+    positions = Positions(found[:count, 0], found[:count, 1], found[:count, 2], scores[:count])
+    return Events(events[0], events[1], events[2], events[3] > 0), positions
 
 
 @dataclass(frozen=True)
