@@ -262,3 +262,19 @@ def test_small_row_groups_with_their_own_dictionaries():
     turns = [{"conversation_id": f"c{n // 3}", "speaker": "ABC"[n % 3], "text": f"t{n}"} for n in range(20)]
     reading = load("a.parquet", parquet_of(pa.Table.from_pylist(turns), row_group_size=4))
     assert reading.records.select(CORE[:3]).to_pylist() == turns
+
+
+def test_a_start_time_that_all_turns_share_is_the_date_of_the_call():
+    text = "call_id,text,start_time,end_time\n" + "c,hi,2024-03-25 09:30:05,2024-03-25 09:40:00\n" * 2
+    assert rows(load("a.csv", text), "start", "started_at") == [(None, MORNING)] * 2
+
+
+def test_a_chosen_column_that_is_absent_is_named_unless_a_usual_one_will_do():
+    chosen = {"conversation_id": "Ref"}
+    assert "conversation_id=Ref" in rejects(load("a.csv", "reference,text\n1,hi", columns=chosen))[0]
+    assert rows(load("a.csv", "call_id,text\n1,hi", columns=chosen), "conversation_id") == ["1"]
+
+
+def test_every_batch_reads_a_bare_id_as_the_first_did(small_limits):
+    ids = ["first"] * 100 + [str(number) for number in range(100)]
+    assert rows(load("a.csv", "id,speaker,text\n" + "".join(f"{id},A,hi\n" for id in ids)), "conversation_id") == ids

@@ -51,4 +51,4 @@ def role_of(role: str | None = None, speaker: str | None = None) -> str | None:
     """The stated role in lower case, or else the one that a speaker's label such as "Agent" gives away."""
     if role:
         return _ROLES.get(role.lower(), role.lower())
-    return _ROLES.get(speaker.lower().rstrip(". 0123456789")) if speaker else None
+    return _ROLES.get(unicodedata.normalize("NFKC", speaker).lower().rstrip(". 0123456789")) if speaker else None

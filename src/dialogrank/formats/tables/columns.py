@@ -59,6 +59,11 @@ class Layout:
     bare_id: str | None = None  # A column named just `id`, which may number the rows or the conversations.
     turn_number: str | None = None  # A column that may give the order of untimed turns.
 
+    @property
+    def needs_rows(self) -> bool:
+        """Whether names alone leave a column in doubt. Such a table is not split, as its pieces could disagree."""
+        return bool(self.bare_id or self.turn_number)
+
 
 def plain_name(column: str) -> str:
     """The name without case, spaces or punctuation."""

@@ -34,13 +34,17 @@ class Converter:
     independent_rows: bool = False  # As in JSON Lines: each row has its own keys, and no other row bears on it.
     keep: Sequence[str] = ()  # Columns to put after the records' own, as text.
 
+    def __post_init__(self) -> None:
+        # The first rows settle what the columns are, so that a short last batch cannot read them another way.
+        self._settled: dict[tuple[str, ...], Layout] = {}
+
     def convert(self, rows: Rows) -> Reading:
         """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
         if not len(rows.positions):
             return Reading(rejects=reject_table(self.source, rows.rejects))
         table = rows.table
         try:
-            layout = self._layout(table)
+            layout = self._layout(table, has_header=not rows.raw)
         except Unreadable as error:
             if not rows.raw:
                 raise
@@ -75,15 +79,20 @@ class Converter:
         ]
         return reject_table(self.source, rows.rejects + rejects)
 
-    def _layout(self, table: pa.Table) -> Layout:
+    def _layout(self, table: pa.Table, has_header: bool) -> Layout:
         layout = layout_of(table.column_names, self.options)
         if not {*CONTENT, "ended", "partial"} & set(layout.fields):
             raise Unreadable(_NO_CONTENT if self.independent_rows else missing_column(CONTENT, table.column_names))
+        for field, name in self.options.columns.items():
+            if has_header and name and field not in (*layout.fields, *CONTENT):
+                raise Unreadable(f"--column {field}={name} matches none of {', '.join(table.column_names[:20])}")
         for field, name in layout.fields.items():
             if pa.types.is_nested(table[name].type):
                 raise Unreadable(f"the {field} column {name!r} holds lists or objects, not single values")
         if not self.independent_rows:
-            layout = habits.settle_layout(table, layout)
+            if (names := tuple(table.column_names)) not in self._settled:
+                self._settled[names] = habits.settle_layout(table, layout, self.options)
+            layout = self._settled[names]
             self.options = habits.settle_options(table, layout, self.options)
         if layout.bare_id and {"speaker", "role"} & set(layout.fields):
             raise Unreadable(
@@ -105,6 +114,10 @@ def _raw_rows(rows: Rows, numbers: list[int]) -> list[Any]:
         if not pa.types.is_nested(column.type)
     }
     return pa.table(columns).to_pylist()
+
+
+def _first_given(columns: list[pa.Array]) -> pa.Array | None:
+    return pc.coalesce(*columns) if len(columns) > 1 else next(iter(columns), None)
 
 
 def _kept(table: pa.Table, name: str) -> pa.StringArray:
@@ -190,10 +203,7 @@ class _Batch:
                 speakers.append(labels.spread(blank_as_null(labels.values)))
                 named = [role_of(**{field: value}) for value in labels.values.to_pylist()]
                 roles += [labels.spread(pa.array(named, pa.string()))] if any(named) else []
-        return {
-            "speaker": pc.coalesce(*speakers) if speakers else None,
-            "role": pc.coalesce(*reversed(roles)) if roles else None,
-        }
+        return {"speaker": _first_given(speakers), "role": _first_given(roles[::-1])}
 
     def _dates(self) -> dict[str, Any]:
         return {

@@ -16,7 +16,7 @@ from dialogrank.formats.files import File, Piece
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Reject, Unreadable
 from dialogrank.formats.tables.cells import Rows, mask_of
-from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, missing_column, unique_names
+from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, layout_of, missing_column, unique_names
 from dialogrank.formats.tables.lines import LONG_ROW, is_utf8, joined, line_blocks, split_at_lines
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
@@ -74,7 +74,7 @@ def split(file: File, header: Header) -> list[Piece]:
             return lone[1] not in header.delimiter.encode() + b" \r\n"
         return quotes % 2 == 0
 
-    return split_at_lines(file, starts_row)
+    return [file.piece] if layout_of(header.cells, file.options).needs_rows else split_at_lines(file, starts_row)
 
 
 def read_rows(file: File, header: Header) -> Iterator[Rows]:

@@ -15,7 +15,7 @@ from dialogrank.formats.cleaning import bytes_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.tables.cells import Faults, as_integers, as_text, plain
 from dialogrank.formats.tables.columns import Layout, plain_name
-from dialogrank.formats.tables.times import SERIAL_DAYS, SERIAL_RANGE
+from dialogrank.formats.tables.times import SERIAL_DAYS, SERIAL_RANGE, read_dates
 
 _TIMES = ("start", "end", "duration")
 
@@ -56,7 +56,7 @@ def _proof_of(mark: str) -> str:
     return rf"^((0|\d{{4,}}|\d+([^\d:{mark}]\d{{3}})+)[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))$"
 
 
-def settle_layout(table: pa.Table, layout: Layout) -> Layout:
+def settle_layout(table: pa.Table, layout: Layout, options: ReadOptions) -> Layout:
     """Decides the columns whose names alone do not say what they are."""
     fields, units = dict(layout.fields), dict(layout.units)
     if layout.bare_id and _repeats(table, [layout.bare_id]):
@@ -65,6 +65,9 @@ def settle_layout(table: pa.Table, layout: Layout) -> Layout:
         fields["seq"] = layout.turn_number
     if "start" in fields and _holds_serial_dates(table, fields["start"]):
         units = {"start": SERIAL_DAYS, "end": SERIAL_DAYS} | units
+    if "start" not in options.columns and _is_start_of_call(table, fields, options):
+        fields["started_at"] = fields.pop("start")
+        fields.pop("end", None)
     is_row_number = "speaker" in fields or "role" in fields
     return Layout(fields, units, None if is_row_number or "conversation_id" in fields else layout.bare_id)
 
@@ -80,6 +83,18 @@ def _numbers_turns(table: pa.Table, column: str, fields: dict[str, str]) -> bool
     as_integers(plain(table[column]), column, faults)
     keys = [column, *(fields[field] for field in ("conversation_id", "speaker") if field in fields)]
     return not faults.reasons and not _repeats(table, keys)
+
+
+def _is_start_of_call(table: pa.Table, fields: dict[str, str], options: ReadOptions) -> bool:
+    """A `start_time` that is one date on all of a conversation's turns is the start of the call, not of the turn."""
+    if fields.get("start", "start") == "start" or "conversation_id" not in fields or "started_at" in fields:
+        return False
+    top, faults = table[:1000], Faults()
+    ids, starts = (as_text(plain(top[fields[field]])).to_pylist() for field in ("conversation_id", "start"))
+    if len(set(zip(ids, starts, strict=True))) > len(set(ids)) or 2 * len(set(ids)) > len(ids):
+        return False
+    any_order = replace(options, date_order=options.date_order or "dmy")
+    return not np.isnan(read_dates(plain(top[fields["start"]]), "start", any_order, faults)).any()
 
 
 def _holds_serial_dates(table: pa.Table, name: str) -> bool:

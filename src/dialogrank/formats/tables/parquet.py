@@ -26,8 +26,10 @@ def split(file: File) -> list[Piece]:
     if file.compressed:
         return [file.piece]
     parquet = pq.ParquetFile(file.raw)
-    is_words = "word" in layout_of(parquet.schema_arrow.names, file.options).fields
-    piece_rows = limits.PIECE_WORDS // (1 if is_words else _WORDS_A_TURN)
+    layout = layout_of(parquet.schema_arrow.names, file.options)
+    if layout.needs_rows:
+        return [file.piece]
+    piece_rows = limits.PIECE_WORDS // (1 if "word" in layout.fields else _WORDS_A_TURN)
     pieces, position = [file.piece], 1
     for group in range(parquet.num_row_groups):
         if position - pieces[-1].first_position >= piece_rows:

@@ -36,6 +36,10 @@ def read_times(
     column: pa.Array, name: str, unit: str | None, options: ReadOptions, faults: Faults
 ) -> tuple[np.ndarray, np.ndarray]:
     """Seconds, NaN where missing, and which of them count from 1970."""
+    if column.type == pa.float64() and not unit and not column.null_count:
+        seconds = column.to_numpy(zero_copy_only=False, writable=True)
+        if seconds.min(initial=0) >= 0 and seconds.max(initial=0) <= MAX_SECONDS:  # Nearly every table.
+            return seconds, np.zeros(len(seconds), bool)
     parsed = _parse(column, name, options, faults)
     if unit == SERIAL_DAYS:
         seconds = _from_serial(parsed.numbers)

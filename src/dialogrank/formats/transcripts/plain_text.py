@@ -12,7 +12,9 @@ from dialogrank.formats.transcripts.transcript import Transcript
 NAME = "a plain-text transcript"
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp][Mm]\b)?"
-_TIME = rf"(?P<start>(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}},?[ T])?{_CLOCK}Z?)(?: ?(?:-->|->|-|–|(?<=\.\d{{3}}),) ?(?P<end>{_CLOCK}))?"
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[ T]"
+_UNTIL = r" ?(?:-->|->|-|–|(?<=\.\d{3}),) ?"
+_TIME = rf"(?P<start>(?:{_DATE})?{_CLOCK}Z?)(?:{_UNTIL}(?P<end>{_CLOCK}))?"
 _TIME_FIRST = re.compile(rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])]:?\**|\**(?=\s|$))\s*(?:[-–|] )?(?P<rest>.*)")
 _NAME_FIRST = re.compile(
     rf"\**\[?(?P<name>[^\W_][^:\[\]*]{{0,59}}?)\]?:?\**(?P<gap>\s{{1,40}}(?:[-–|] )?|(?=[\[(]))"

@@ -78,7 +78,8 @@ def _label(value: str | int | float | None) -> str | None:
 def _is_too_slow(columns: dict[str, Any]) -> bool:
     """Many tools copy Whisper's layout, and some of them count in milliseconds."""
     start, end = (columns[name].to_numpy(zero_copy_only=False) for name in ("start", "end"))
-    return len(start) > 1 and 2 * np.count_nonzero(Pace(start, end, columns["text"]).too_slow_rows()) > len(start)
+    slow = int(np.count_nonzero(Pace(start, end, columns["text"]).too_slow_rows()))
+    return len(start) > 1 and 2 * slow > len(start)
 
 
 class Transcript:
