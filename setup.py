@@ -27,7 +27,7 @@ setup(
         "numba>=0.61",
         "numpy>=2",
         "pyarrow>=21",
-        "python-calamine>=0.4",
+        "python-calamine>=0.12",
         "python-crfsuite>=0.9.11",
         "python-dateutil>=2.9",
         "rich>=13",
