@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-integration lint benchmark
+.PHONY: demo test test-integration test-flink lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/dialogrank analyze examples/calls -o out/demo
@@ -13,6 +13,10 @@ test: $(VENV)/.installed-dev
 # Real Kafka and the Pub/Sub emulator on loopback. Needs Java and Maven.
 test-integration: $(VENV)/.installed-all
 	$(BIN)/pytest tests/integration
+
+# Real Flink, Kafka and an S3 server, in a network of their own. Needs Linux, Java 17 and Maven.
+test-flink: $(VENV)-flink/.installed
+	$(VENV)-flink/bin/python -m tests.engines.isolated $(VENV)-flink/bin/pytest tests/engines
 
 # mypy cannot follow setup.py's mapping of folders, so it reads a plain installed copy.
 lint: $(VENV)/.installed-all
@@ -37,6 +41,12 @@ $(VENV)/.installed-dev: setup.py | $(BIN)/pip
 $(VENV)/.installed-all: setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev,kafka,gcp]'
 	touch $@ $(VENV)/.installed $(VENV)/.installed-dev
+
+# Beam's Python side is held to the version of its Flink runner.
+$(VENV)-flink/.installed: setup.py templates/flink/pom.xml
+	$(PYTHON) -m venv $(VENV)-flink
+	$(VENV)-flink/bin/pip install --quiet --editable '.[engines,kafka]' hypothesis pytest apache-beam==2.77.0
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

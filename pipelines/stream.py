@@ -17,6 +17,7 @@ from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, run_r
 from dialogrank.pipelines.runner import Runner, local_failures
 from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.sources import open_outlet, open_source
+from dialogrank.removal import read_forgotten
 from dialogrank.transforms.branches import load_act_model
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.places import is_url, place
@@ -65,6 +66,7 @@ def stream(
         loop = StreamLoop(engine, feeder, publisher, alerts, status or Status())
         loop.recover(checkpoint.tables)
         reader.seek(dict(feeder.positions))
+        feeder.start(reader, read_forgotten(out))
         loop.run(reader, live.until_idle, stop or threading.Event())
 
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.journal import Journal
 from dialogrank.pipelines.sources.source import Polled, Positions, Source
 from dialogrank.records import TIMESTAMP, sent_seconds
+from dialogrank.removal import Removal
 from dialogrank.sequencing.sequencer import arrivals
+from dialogrank.transforms.updates import leave_out
 
 _FINISHED_FILE_GRACE = 2.0  # Seconds in which another file may still add to a finished file's conversation.
 
@@ -35,11 +38,15 @@ class Feeder:
             self._note(delivery)
             yield delivery
 
-    def start(self, source: Source) -> None:
+    def start(self, source: Source, forgotten: np.ndarray) -> None:
+        self._forgotten = forgotten
         self._source, self._clock = source, StreamClock(self.frontier, self._lateness, source.ordered)
 
     def take(self, polled: Polled) -> Envelope | None:
         """Journals a poll and only then acknowledges it. Gives no delivery if it had no news."""
+        if len(self._forgotten):
+            closes = Removal(self._forgotten).apply(polled.closes)
+            polled = replace(polled, reading=leave_out(polled.reading, self._forgotten), closes=closes)
         records = polled.reading.records
         sent = sent_seconds(records)
         stamped = arrivals(records, self._clock.stamp(sent, polled.backlog))

@@ -51,7 +51,6 @@ class StreamLoop:
 
     def run(self, source: Source, until_idle: float, stop: threading.Event) -> None:
         """Returns when the source ends or is idle, or when `stop` is set, with every conversation closed."""
-        self._feeder.start(source)
         active = time.monotonic()
         while True:
             started, stopping = time.monotonic(), stop.is_set()

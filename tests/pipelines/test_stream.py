@@ -163,6 +163,16 @@ def test_resuming_reads_only_what_is_new_through_rotation_and_compaction(command
     assert said(out) == [(0, "one"), (1, "two"), (2, "three")]
 
 
+def test_a_forgotten_conversation_stays_out_of_a_resumed_stream(command, watched, out, index):
+    arguments = str(watched), str(out), str(index), Settings(), LiveSettings(until_idle=0), Runner()
+    write_lines(watched / "a.jsonl", [turn("private", 0, conversation_id="gone")])
+    stream(*arguments)
+    assert command("forget", "gone", "-o", out)[0] == 0
+    write_lines(watched / "a.jsonl", [turn("more", 5, conversation_id="gone"), turn("public", 0)], "a")
+    stream(*arguments)
+    assert said(out) == [(0, "public")]
+
+
 def test_a_new_index_serves_new_conversations_while_open_ones_keep_theirs(command, watched, out, tmp_path):
     index, versions = tmp_path / "index", []
 
