@@ -92,9 +92,13 @@ class Runner:
         job = self.submit(pipeline)
         if self.detaches:
             change.hand_over()
-        else:
+            return
+        try:
             self.wait(job)
-            conclude()
+        except KeyboardInterrupt:
+            job.cancel()  # Nobody would publish what it wrote.
+            raise
+        conclude()
 
     def streaming_pipeline(self) -> beam.Pipeline:
         return self._cluster_pipeline(flink.STREAM_DEFAULTS, "--streaming")

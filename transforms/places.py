@@ -3,7 +3,8 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 from uuid import uuid4
@@ -19,6 +20,7 @@ from dialogrank.publishing import MARK
 
 LEASE_SECONDS = 120
 _RENEWALS_A_LEASE = 6
+_BATCH, _THREADS = 100, 16
 
 
 class RemotePlace(Place):
@@ -51,14 +53,32 @@ class RemotePlace(Place):
             FileSystems.rename([self.path], [target.path])
 
     def remove(self) -> None:
-        paths = [self.path] if self.exists() else [(self / name).path for name in self.files()]
+        paths = [self.path] if self.exists() else _paths(self, self.files())
         if paths:
             with _reaching(self.path):
                 FileSystems.delete(paths)
 
+    def move_files(self, names: Sequence[str], target: Place) -> None:
+        self._in_batches(names, lambda some: FileSystems.rename(_paths(self, some), _paths(target, some)))
+
+    def remove_files(self, names: Sequence[str]) -> None:
+        if len(names) == 1:  # Which may be a folder.
+            (self / names[0]).remove()
+        else:
+            self._in_batches(names, lambda some: FileSystems.delete(_paths(self, some)))
+
+    def _in_batches(self, names: Sequence[str], act: Callable[[Sequence[str]], None]) -> None:
+        """Beam makes a new client for each call, and waits for each file of a call in turn."""
+        with _reaching(self.path), ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(act, (names[start : start + _BATCH] for start in range(0, len(names), _BATCH))))
+
     def lock(self, purpose: str) -> AbstractContextManager[None]:
         """A lease, renewed while held. That of a process that died runs out after `LEASE_SECONDS`."""
         return _leased(self, purpose)
+
+
+def _paths(folder: Place, names: Sequence[str]) -> list[str]:
+    return [(folder / name).path for name in names]
 
 
 @contextmanager

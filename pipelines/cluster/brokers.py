@@ -19,6 +19,7 @@ from dialogrank.transforms.live_io import Message
 
 # The same as in templates/flink/JobServer.java: a native Flink source, with no Java container.
 _KAFKA_IN_FLINK = ["--experiments=use_deprecated_read", "--defaultEnvironmentType=EMBEDDED"]
+_READ_DEFAULTS = {"auto.offset.reset": "earliest", "isolation.level": "read_committed"}  # As on the local runner.
 _LOGIN_MODULES = {"PLAIN": "plain.PlainLoginModule", "SCRAM": "scram.ScramLoginModule"}
 
 
@@ -42,7 +43,7 @@ class Brokers:
         if scheme == "pubsub":
             read = beam.io.ReadFromPubSub(subscription=f"projects/{where}/subscriptions/{name}", with_attributes=True)
             return pipeline | "ReadPubSub" >> read | "Messages" >> beam.Map(_from_pubsub, f"pubsub://{where}/{name}")
-        config = {"auto.offset.reset": "earliest"} | java_settings(where, self.kafka)
+        config = _READ_DEFAULTS | java_settings(where, self.kafka)
         read = ReadFromKafka(
             config,
             [name],

@@ -13,10 +13,9 @@ BATCH_DEFAULTS: Defaults = {
 }
 STREAM_DEFAULTS: Defaults = {
     "--checkpointing_interval": 10_000,  # Rows are written only once a checkpoint holds them.
-    "--min_pause_between_checkpoints": 1_000,  # Which also makes Flink take them one at a time.
     # Beam keeps stable input in a ring of this many buffers plus one. With the default of 1, the ring wraps after a
     # single failed checkpoint, and lets through rows that no checkpoint holds.
-    "--num_concurrent_checkpoints": 30,
+    "--num_concurrent_checkpoints": 10,
     "--enable_stable_input_drain": None,  # Or else the job cannot be drained.
     "--max_bundle_size": 20_000,  # Messages are parsed a bundle at a time.
 }

@@ -33,7 +33,7 @@ from dialogrank.transforms.places import place
 _LANES_A_SHARD = 16
 _STEPS_IN_LATENESS = 5  # Each step rewrites a lane's state, so steps are as rare as the lateness makes harmless.
 _SHORTEST_STEP = 0.5
-_INDEX_CHECK_SECONDS = 30
+INDEX_CHECK_SECONDS = 30
 
 
 def stream_on_cluster(
@@ -61,7 +61,7 @@ def stream_on_cluster(
         _check_resumption(out, earlier, record, runner)
         pipeline = runner.streaming_pipeline()
         deliveries = brokers.read(pipeline, source) | Deliver(
-            settings.reading, cluster.lanes, _IndexInService(place(index).path, out.path, launched)
+            settings.reading, cluster.lanes, IndexInService(place(index).path, out.path, launched)
         )
         model = share_model(settings.model, out, runner)
         results = deliveries | _analysis(out, replace(settings, model=model), live, cluster.lanes)
@@ -110,7 +110,7 @@ def _check_resumption(out: Place, earlier: dict[str, Any] | None, now: dict[str,
 
 
 @dataclass(frozen=True)
-class _IndexInService:
+class IndexInService:
     """Called on workers. Those that cannot see the index folder stay on the version that the launcher copied."""
 
     index: str
@@ -119,17 +119,17 @@ class _IndexInService:
 
     def __call__(self) -> str:
         with _following:
-            return _look_up(self, time.monotonic() // _INDEX_CHECK_SECONDS)
+            return _look_up(self, time.monotonic() // INDEX_CHECK_SECONDS)
 
 
 _following = threading.Lock()
 
 
 @lru_cache(maxsize=8)
-def _look_up(job: _IndexInService, _period: float) -> str:
+def _look_up(job: IndexInService, _period: float) -> str:
     return _follower(job).current() if (place(job.index) / CURRENT).exists() else job.launched
 
 
 @cache
-def _follower(job: _IndexInService) -> IndexFollower:
+def _follower(job: IndexInService) -> IndexFollower:
     return IndexFollower(place(job.index), place(job.out))

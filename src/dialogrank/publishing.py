@@ -1,9 +1,10 @@
 """Changes a folder all at once: files are staged out of sight, then moved in by a plan that survives a crash."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 from uuid import uuid4
 
 from dialogrank.errors import DialogrankError
@@ -65,7 +66,7 @@ class Change:
         return self._plan.exists()
 
     def commit(self, add: Sequence[str], remove: Sequence[str] = ()) -> None:
-        """Removes, then adds, each in the order given. Staged files that are not named are dropped."""
+        """Removes, then adds, in the order given but for runs of Parquet files. Other staged files are dropped."""
         if lost := set(add).difference(self.staged.files()):
             raise DialogrankError(f"{self.staged / min(lost)} has vanished: is another run writing to {self.folder}?")
         self._plan.write_json({"remove": list(remove), "add": list(add)})
@@ -74,12 +75,10 @@ class Change:
     def apply(self) -> None:
         plan, waiting = self._plan.read_json(), set(self.staged.files())
         moved = set(plan["add"]) - waiting
-        for name in plan["remove"]:
-            if name not in moved:
-                (self.folder / name).remove()
-        for name in plan["add"]:
-            if name in waiting:
-                (self.staged / name).move_to(self.folder / name)
+        for names in _steps(name for name in plan["remove"] if name not in moved):
+            self.folder.remove_files(names)
+        for names in _steps(name for name in plan["add"] if name in waiting):
+            self.staged.move_files(names, self.folder)
         self._plan.remove()
         self._root.remove()
 
@@ -94,3 +93,9 @@ class Change:
     @property
     def _handed_over(self) -> Place:
         return self._root / "handed-over"
+
+
+def _steps(names: Iterable[str]) -> Iterator[list[str]]:
+    """Parquet files are many and go together. Anything else may point at them, so it keeps its turn."""
+    for _, group in groupby(names, key=lambda name: name.endswith(".parquet") or name):
+        yield list(group)

@@ -1,0 +1,24 @@
+import java.util.Arrays;
+import org.apache.beam.runners.flink.FlinkJobServerDriver;
+import org.apache.beam.sdk.expansion.service.ExpansionServer;
+import org.apache.beam.sdk.expansion.service.ExpansionService;
+import org.apache.beam.sdk.io.FileSystems;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+
+/**
+ * Beam's job server for Flink, and an expansion service that offers Kafka.
+ *
+ * <p>Usage: java -cp CLASSPATH JobServer.java HOST EXPANSION_PORT --flink-master=HOST:PORT [the job server's flags]
+ */
+public class JobServer {
+  // Kafka is then read by a native Flink source, inside the task managers, and needs no Java container.
+  private static final String[] KAFKA_IN_FLINK = {
+    "--experiments=use_deprecated_read", "--defaultEnvironmentType=EMBEDDED"
+  };
+
+  public static void main(String[] args) throws Exception {
+    FileSystems.setDefaultPipelineOptions(PipelineOptionsFactory.create());
+    ExpansionServer.create(new ExpansionService(KAFKA_IN_FLINK), args[0], Integer.parseInt(args[1]));
+    FlinkJobServerDriver.fromParams(Arrays.copyOfRange(args, 2, args.length)).run();
+  }
+}
