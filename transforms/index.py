@@ -22,6 +22,7 @@ from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.lanes import split_by_hash
 from dialogrank.transforms.places import place
+from dialogrank.transforms.updates import ShareOut
 from dialogrank.versions import INDEX_FOLDER_FORMAT
 
 Tally = tuple[int, NamedTables]  # Term totals under their shard's number; or the sample and catalogue, under `_WHOLE`.
@@ -145,12 +146,7 @@ class BuildIndex(beam.PTransform):
         removal = Removal()
         if self.removals is not None:
             removal = beam.pvalue.AsSingleton(self.removals)
-            subtracted = (
-                self.removals
-                | "Affected" >> beam.FlatMap(draft.affected)
-                | "Spread" >> beam.Reshuffle()
-                | "Subtract" >> beam.FlatMap(draft.subtract, removal).with_output_types(keyed)
-            )
+            subtracted = self.removals | "Subtract" >> ShareOut(draft.affected, draft.subtract, keyed)
             blanks = self.removals | "Blanks" >> beam.FlatMap(lambda _: draft.blanks()).with_output_types(keyed)
             tallies = (tallies, subtracted, blanks) | "Tallies" >> beam.Flatten()
         return (

@@ -1,9 +1,10 @@
 """Reads only what is new, and takes out of stored tables what that replaces."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -66,6 +67,34 @@ class _ImpactCoder(EnvelopeCoder):
 beam.coders.registry.register_coder(Impact, _ImpactCoder)
 
 
+@dataclass
+class ShareOut(beam.PTransform):
+    """Spreads over the workers the tasks that one element calls for. A `Reshuffle` would take far longer to set up.
+
+    Input: one element. Output: all that `work(task, element)` gives, for each of `tasks(element)`.
+    """
+
+    tasks: Callable[[Any], Iterable]
+    work: Callable[[Any, Any], Iterable]
+    output_type: Any
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def expand(self, single: beam.PCollection) -> beam.PCollection:
+        work = beam.FlatMap(_work, self.work, beam.pvalue.AsSingleton(single)).with_output_types(self.output_type)
+        return single | "List" >> beam.FlatMap(_numbered, self.tasks) | "Spread" >> beam.GroupByKey() | "Work" >> work
+
+
+def _numbered(element: Any, tasks: Callable) -> Iterable[tuple[int, Any]]:
+    return enumerate(tasks(element))
+
+
+def _work(numbered: tuple[int, Iterable], work: Callable, element: Any) -> Iterable:
+    (task,) = numbered[1]
+    return work(task, element)
+
+
 def sightings(reading: Reading) -> list[Sighting]:
     found = []
     for table in (reading.records, reading.rejects):
@@ -105,12 +134,11 @@ class CompleteConversations(beam.PTransform):
             | "Assess" >> beam.Map(_assess, beam.pvalue.AsIter(seen), self.notes, self.since)
         )
         impact = beam.pvalue.AsSingleton(impacts)
-        others = (
-            impacts
-            | "Plan" >> beam.FlatMap(_plan_companions, self.options)
-            | "Spread" >> beam.Reshuffle()
-            | "Read" >> beam.FlatMap(_read_companion, self.options, impact)
+        pieces, read_piece = (
+            partial(_plan_companions, options=self.options),
+            partial(_read_companion, options=self.options),
         )
+        others = impacts | "Companions" >> ShareOut(pieces, read_piece, Reading)
         news = readings | "RejectStranded" >> beam.Map(_reject_stranded, impact)
         return (news, others) | "All" >> beam.Flatten(), impacts
 
@@ -141,7 +169,7 @@ def _plan_companions(impact: Impact, options: ReadOptions) -> list[tuple]:
     return [astuple(piece) for file in impact.companions for piece in plan(*file, open_file, options)]
 
 
-def _read_companion(piece: tuple, options: ReadOptions, impact: Impact) -> Iterator[Reading]:
+def _read_companion(piece: tuple, impact: Impact, options: ReadOptions) -> Iterator[Reading]:
     for reading in read(Piece(*piece), open_file, options):
         yield Reading(*(_of(table, impact.touched) for table in (reading.records, reading.rejects)))
 
@@ -187,12 +215,8 @@ class DropRows(beam.PTransform):
         super().__init__()
 
     def expand(self, impacts: beam.PCollection) -> beam.PCollection:
-        return (
-            impacts
-            | "Candidates" >> beam.FlatMap(_candidates, self.files)
-            | "Spread" >> beam.Reshuffle()
-            | "Drop" >> beam.FlatMap(_drop, beam.pvalue.AsSingleton(impacts), self.folder, self.staged)
-        )
+        drop = partial(_drop, folder=self.folder, staged=self.staged)
+        return impacts | ShareOut(partial(_candidates, files=self.files), drop, dict)
 
 
 def _candidates(impact: Impact, files: Sequence[str]) -> list[str]:
