@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from salience_corpora import as_chunk, chat_turns, meeting_words, salience_rows, texts_of
+from shapes import renamed
 
 from dialogrank.cli.main import main as dialogrank
 from dialogrank.output import Output
@@ -94,9 +95,10 @@ def similar(shared: Path) -> None:
 
 def planted_trend(shared: Path) -> None:
     """The chats are dated at random over two or four weeks. 1% of the last week's get a sentence on a new subject."""
-    turns = chat_turns(shared).select(["conversation_id", "speaker", "text"])
-    names, monday = pc.unique(turns["conversation_id"]), datetime(2026, 3, 2, tzinfo=UTC)
-    for weeks in (2, 4):
+    chats, monday = chat_turns(shared).select(["conversation_id", "speaker", "text"]), datetime(2026, 3, 2, tzinfo=UTC)
+    for copies, weeks in ((1, 2), (1, 4), (4, 4)):
+        turns = pa.concat_tables(renamed(chats, copies))
+        names = pc.unique(turns["conversation_id"])
         places = []
         for seed in range(5):
             days = np.random.default_rng(seed).integers(7 * weeks, size=len(names))
@@ -112,7 +114,9 @@ def planted_trend(shared: Path) -> None:
                 terms = trends(output).table["term"].to_pylist()
             is_planted = [bool({"heated", "vest", "battery"} & set(term.split())) for term in terms]
             places.append(is_planted.index(True) + 1 if any(is_planted) else None)
-        print(f"{weeks} weeks, about {len(chosen)} planted chats: the subject came in places {places}")
+        print(
+            f"{len(names):,} chats in {weeks} weeks, about {len(chosen)} planted chats: the subject came in places {places}"
+        )
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.output import Output
 from dialogrank.queries.counts import Counts, counts_of, find, number_terms, read_counts
 from dialogrank.salience import index_files
-from dialogrank.salience.terms import is_content, is_phrase, term_keys
+from dialogrank.salience.terms import is_content, is_phrase, matcher
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
 
 SIMILAR = pa.schema(
@@ -77,8 +77,7 @@ def _search(output: Output, queries: Queries, limit: int, own: pa.Array | None =
     terms, keys, spellings = number_terms(queries.spellings)
     ranks, spread, usual = _universal_ranks(output, keys)
     rows, terms, weights = _weigh(queries, terms, keys, ranks, spread - (own is not None))
-    wanted = np.unique(keys[terms])
-    corpus = read_counts(output, lambda said: find(term_keys(said), wanted) >= 0)
+    corpus = read_counts(output, matcher(spellings.take(terms)))
     postings = _Postings(corpus, find(corpus.keys, keys), ranks)
 
     # Function words help to choose between matches, but make one only for a query that has nothing else.

@@ -15,7 +15,7 @@ from dialogrank.queries.counts import Counts, find, find_parts, read_counts, run
 from dialogrank.queries.slices import SLICE_COLUMNS, WEEK, Slice, latest_period
 from dialogrank.queries.spoken import count_spoken
 from dialogrank.salience.movers import MOVERS, Usage, find_movers, index_usage, with_index_terms
-from dialogrank.salience.terms import is_content, is_phrase, term_keys
+from dialogrank.salience.terms import is_content, is_phrase, matcher, term_keys
 from dialogrank.salience.tokens import tokenize_texts
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ HISTORY = pa.schema(
 )
 EXAMPLES, RELATED = 3, 4
 SAME_SUBJECT = 0.6  # Two terms are one trend if this share of the conversations with either has both.
-_CANDIDATES = 8  # Terms looked at for each trend asked for.
+_CANDIDATES = 200  # Terms looked at each way.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def trends(
         for side in (usage, others):
             side.spread[is_phrase(keys) & is_unknown | _is_muted(output, spellings)] = 0
 
-    movers, terms = find_movers(spellings, usage, others, limit * _CANDIDATES)
+    movers, terms = find_movers(spellings, usage, others, max(4 * limit, _CANDIDATES))
     rose, names = movers["score"].to_numpy() > 0, conversations["conversation_id"]
     tables = [
         _group(movers.filter(is_side), terms[is_side], said, entries, rows, names, limit)
@@ -100,7 +100,7 @@ def term_history(output: Output, terms: Sequence[str], step: timedelta = WEEK) -
     days, length = conversations["started_at"].to_numpy().astype("datetime64[D]"), max(step.days, 1)
     firsts, periods = np.unique(days.max() - (days.max() - days) // length * length - (length - 1), return_inverse=True)
     keys = term_keys(pa.array(terms, pa.string()))
-    said = read_counts(output, lambda spellings: find(term_keys(spellings), keys) >= 0)
+    said = read_counts(output, matcher(pa.array(terms, pa.string())))
     rows = find_parts(said.parts, conversations)[said.rows]
     cells = (find(said.keys, keys)[said.terms] * len(firsts) + periods[rows])[rows >= 0]
     spread = np.bincount(cells, minlength=len(keys) * len(firsts)).reshape(len(keys), -1)[find(keys, keys)]
@@ -136,30 +136,34 @@ def _group(
     names: pa.ChunkedArray,
     limit: int,
 ) -> pa.Table:
-    """Folds terms that moved in the same conversations into the best of them, so one subject takes one row."""
+    """Folds terms that moved in the same conversations into the best of them, so one subject takes one row.
+
+    Chance moves single words, and a subject moves several, so a row's score grows with the root of their number.
+    """
     places = find(said.terms[entries], terms)
     entries, places = entries[places >= 0], places[places >= 0]
-    counts = np.zeros((len(terms), len(names)), np.uint8)
-    counts[places, rows[entries]] = np.minimum(said.counts[entries], 255)
-    holders, spellings = np.packbits(counts > 0, axis=1), movers["term"].to_pylist()
-    groups: dict[int, list[int]] = {}
-    for mover, held in enumerate(holders):
-        leads = np.array(list(groups), np.int64)
-        both, either = (
-            np.bitwise_count(combine(holders[leads], held)).sum(1) for combine in (np.bitwise_and, np.bitwise_or)
-        )
-        words = set(spellings[mover].split())
-        shares_word = np.array([not words.isdisjoint(spellings[lead].split()) for lead in leads], bool)
-        is_same = (both > SAME_SUBJECT * either) | shares_word
-        if np.any(is_same):
-            groups[leads[np.argmax(is_same)]].append(mover)
-        elif len(groups) < limit:
-            groups[mover] = []
+    rows, counts, spellings = rows[entries], said.counts[entries], movers["term"].to_pylist()
+    holders = np.zeros((len(terms), len(names) // 64 + 1), np.uint64)  # A bit for each conversation.
+    np.bitwise_or.at(holders, (places, rows // 64), np.uint64(1) << (rows % 64).astype(np.uint64))
+    sizes = np.bincount(places, minlength=len(terms))
 
-    related, examples = [], []
-    for lead, others in groups.items():
-        related.append([spellings[other] for other in others[:RELATED]])
-        candidates = np.flatnonzero(counts[lead])
-        strength = np.sqrt(counts[[lead, *others]][:, candidates]).sum(0, dtype=float)
-        examples.append(names.take(candidates[np.argsort(-strength, kind="stable")[:EXAMPLES]]).to_pylist())
-    return pa.table([*movers.take(np.array(list(groups), np.int64)).columns, related, examples], schema=TRENDS)
+    groups, is_free, scores = {}, np.ones(len(terms), bool), movers["score"].to_numpy().copy()
+    for lead in range(len(terms)):
+        if is_free[lead]:
+            free = np.flatnonzero(is_free)
+            both = np.bitwise_count(holders[free] & holders[lead]).sum(1)
+            together = free[both > SAME_SUBJECT * (sizes[free] + sizes[lead] - both)].tolist()
+            words = {word for member in (lead, *together) for word in spellings[member].split()}
+            members = [other for other in free.tolist() if not words.isdisjoint(spellings[other].split())]
+            is_free[members], groups[lead] = False, members
+            # A phrase is one thing said, though it has two words.
+            scores[lead] *= np.sqrt(max(len(words) - sum(" " in spellings[member] for member in together) / 2, 1))
+
+    leads = sorted(groups, key=lambda lead: -abs(scores[lead]))[:limit]
+    related, examples = [[spellings[other] for other in groups[lead][1 : RELATED + 1]] for lead in leads], []
+    for lead in leads:
+        candidates, is_member = rows[places == lead], np.isin(places, groups[lead], kind="table")
+        strength = np.bincount(rows[is_member], np.sqrt(counts[is_member]), len(names))[candidates]
+        examples.append(names.take(candidates[np.lexsort((candidates, -strength))[:EXAMPLES]]).to_pylist())
+    movers = movers.set_column(MOVERS.get_field_index("score"), "score", [scores]).take(np.array(leads, np.int64))
+    return pa.table([*movers.columns, related, examples], schema=TRENDS)

@@ -7,6 +7,7 @@ Nothing here needs numba, whose start-up would take most of a query's time.
 import hashlib
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -62,6 +63,21 @@ def word_keys(words: pa.Array) -> np.ndarray:
 def phrase_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     mixed = (first ^ (first >> np.uint64(31))) * _ODD_MULTIPLIER + second
     return mixed | CONTENT | PHRASE
+
+
+def matcher(terms: pa.Array) -> Callable[[pa.Array], np.ndarray]:
+    """A test for being a form of one of `terms`. It hashes only what starts as one of them does."""
+
+    def openings(words: pa.Array) -> pa.Array:
+        return pc.binary_slice(_without_joiners(words).cast(pa.binary()), 0, 2)
+
+    def matches(said: pa.Array) -> np.ndarray:
+        found = pc.is_in(openings(said), starts).to_numpy(zero_copy_only=False)
+        found[found] = np.isin(term_keys(said.filter(found)), keys)
+        return found
+
+    keys, starts = term_keys(terms), openings(terms)
+    return matches
 
 
 def is_content(keys: np.ndarray) -> np.ndarray:
@@ -125,7 +141,7 @@ def _stem_keys(words: pa.Array) -> np.ndarray:
     """Hashes each word without its plural ending, hyphens and underscores. A stem is never shown, so may be odd."""
     if not len(words):
         return np.empty(0, np.uint64)
-    _, offsets, data = pc.replace_substring(pc.replace_substring(words, "-", ""), "_", "").buffers()
+    _, offsets, data = _without_joiners(words).buffers()
     bounds = np.frombuffer(offsets, np.int32, len(words) + 1).astype(np.int64)
     text = np.zeros(bounds[-1] + 4, np.uint8)  # The zeros at the end are also what lies before the first word.
     text[:-4] = np.frombuffer(data or b"", np.uint8, bounds[-1])
@@ -150,6 +166,10 @@ def _stem_keys(words: pa.Array) -> np.ndarray:
     hashes = sums[stops] - sums[starts]
     has_letter = (hashes & np.uint64(0xFF)) != 0
     return hashes & ~np.uint64(0xFF) | (has_letter & (stops - starts > 1))
+
+
+def _without_joiners(words: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring(words, "-", ""), "_", "")
 
 
 @cache
