@@ -114,9 +114,7 @@ def planted_trend(shared: Path) -> None:
                 terms = trends(output).table["term"].to_pylist()
             is_planted = [bool({"heated", "vest", "battery"} & set(term.split())) for term in terms]
             places.append(is_planted.index(True) + 1 if any(is_planted) else None)
-        print(
-            f"{len(names):,} chats in {weeks} weeks, about {len(chosen)} planted chats: the subject came in places {places}"
-        )
+        print(f"{len(names):,} chats in {weeks} weeks, {len(chosen)} planted: the subject came in places {places}")
 
 
 @contextmanager

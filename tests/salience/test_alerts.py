@@ -3,6 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dialogrank.errors import DialogrankError
+from dialogrank.salience import sample
 from dialogrank.salience.indexing import index_chunk
 from dialogrank.salience.settings import SCORINGS, SalienceSettings
 from dialogrank.salience.stage import SalienceStage
@@ -35,6 +36,16 @@ def test_real_chats_that_the_index_never_saw_alert_at_about_the_rate_asked(share
     halves = [[turn for turn in turns if int(turn["conversation_id"]) % 2 == half] for half in range(2)]
     tables = analyze(halves[0], index_chunk(chunk_of(halves[1])), scoring=scoring, alert_rate=0.05)
     assert 0.02 < len(set(column(tables["alerts"], "conversation_id"))) / len(tables["conversations"]) < 0.09
+
+
+def test_an_archive_of_copies_is_not_unusual(monkeypatch):
+    monkeypatch.setattr(sample, "MAX_CONVERSATIONS", 200)
+    rows = [
+        row | {"conversation_id": f"{row['conversation_id']}/{copy}"} for copy in range(60) for row in routine_calls(8)
+    ]
+    tables = analyze(rows)
+    assert not any(column(tables["conversations"], "is_unusual"))
+    assert not tables["alerts"]
 
 
 def test_a_rate_of_zero_silences_everything(index):

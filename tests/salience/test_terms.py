@@ -31,7 +31,7 @@ def keys(text):
         ("エアバッグが故障しました", ["エアバッグ", "故障"]),
         ("ถุงลม", ["ถุงลม"]),
         *((masked, []) for masked in ("#", "####.", "(###)", "###-####", "AB##CD", "[email],", "x:[email]")),
-        *((noise, []) for noise in ("airb-", "th-,", "[laughter]", "<unk>")),
+        *((noise, []) for noise in ("airb-", "th-,", "[laughter]", "<unk>", "[PII],", "[PERSON_NAME]", "[PII]'s")),
     ],
 )
 def test_terms_of_a_word(written, terms):

@@ -15,6 +15,7 @@ from dialogrank.salience.window import Windows, advance_windows
 MIN_REFERENCES = 10  # With fewer, nothing can be called unusual.
 TERM_ALERT_SHARE = 0.1  # Of the alert rate. The rest goes to novelty, which finds more of the rare subjects.
 EARLY_MARGIN = 0.5  # Taken off an open conversation's novelty, as it has several checkpoints at which to stray.
+SAME_NOVELTY = 0.03  # Copies of one conversation differ by less, so a tie with the threshold does not cross it.
 NEVER = 1e300  # A threshold that JSON can hold.
 
 
@@ -80,7 +81,7 @@ def calibrate(
     has_enough = len(np.unique(views.rows[~is_whole])) >= MIN_REFERENCES
     partial = LengthScale.fit(views.lengths[~is_whole], distances[~is_whole]) if has_enough else None
     novelty = Calibration(whole, partial).novelty(views, distances)
-    unusual = _threshold(novelty[is_whole], rate)
+    unusual = _threshold(novelty[is_whole], rate) + SAME_NOVELTY
 
     ranked = count_stream(stream, by_speaker=True) if settings.by_speaker else tally
     windows = advance_windows(stream, ranked, ranking, settings)
@@ -91,7 +92,7 @@ def calibrate(
         return Calibration(whole, partial, unusual, NEVER, _threshold(_peaks(rows, scores, count), rate))
     scores = insistence(windows, stream, references, own) / allowance(stream.numbers[windows.entries])
     term_alert = max(_threshold(_peaks(rows, scores, count), rate * TERM_ALERT_SHARE), 1.0)
-    novelty_alert = _threshold(_peaks(views.rows, novelty, count), rate * (1 - TERM_ALERT_SHARE))
+    novelty_alert = _threshold(_peaks(views.rows, novelty, count), rate * (1 - TERM_ALERT_SHARE)) + SAME_NOVELTY
     return Calibration(whole, partial, unusual, novelty_alert, term_alert)
 
 

@@ -24,7 +24,7 @@ _OUTER_PUNCTUATION = '.,?!;:"()'
 _UNSPACED = r"[\x{0e00}-\x{109f}\x{1780}-\x{17ff}\x{3005}-\x{30ff}\x{3400}-\x{9fff}\x{20000}-\x{323af}]"
 _GRAMMATICAL_HAN = "的了是我你您他她它们們在吗嗎呢吧啊嗯哦呀和也都很这這那"
 # A masked number or address, a word that breaks off, or a transcriber's note such as [laughter].
-_NO_TERM = re.compile(r"\[email\]|(?<!^[cf])#(?![^\W\d]{2})|\w#\w|##|\w-[.,?!]*$|^[\[<].*[\]>]\W*$")
+_NO_TERM = re.compile(r"\[email\]|(?<!^[cf])#(?![^\W\d]{2})|\w#\w|##|\w-[.,?!]*$|^\W*[\[<].*[\]>]")
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|dell|all|un)'(?=[aeiouyhàâéèêîôû]\w)|'s$")
 _RUNS = re.compile(r"a[am]*(?:j+a[am]*)*|h+|k+|(?:tm*)+")  # Over the letters of `_character_class`.
 

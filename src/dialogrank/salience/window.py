@@ -68,8 +68,25 @@ def slide(
     events, found, scores = np.zeros((4, len(slots)), np.int64), np.empty((room + 1, 3), np.int64), np.empty(room + 1)
     places = profiles[:, 0].astype(np.int64) << _SLOT_BITS | np.arange(len(profiles))
     offsets, slots, clock, profiles = map(writable, (offsets, slots, clock, profiles))
-    rules = window, hop, form, alpha, threshold, top
-    count = _slide(offsets, slots, clock, *ticks, profiles, places, *rules, events, found, scores)
+    first, last = ticks
+    count = _slide(
+        offsets,
+        slots,
+        clock,
+        first,
+        last,
+        profiles,
+        places,
+        window,
+        hop,
+        form,
+        alpha,
+        threshold,
+        top,
+        events,
+        found,
+        scores,
+    )
     positions = Positions(found[:count, 0], found[:count, 1], found[:count, 2], scores[:count])
     return Events(events[0], events[1], events[2], events[3] > 0), positions
 
@@ -153,6 +170,40 @@ def _move(ordered: np.ndarray, size: int, old: int, new: int) -> int:
 
 
 @kernel
+def _score(ordered: np.ndarray, at: int, profiles: np.ndarray, form: int, alpha: float) -> float:
+    return term_score(profiles[ordered[at] & _SLOT_MASK], at + 1.0, -(ordered[at] // _ONE_USE), form, alpha)
+
+
+@kernel
+def _is_top(ordered: np.ndarray, at: int, profiles: np.ndarray, form: int, alpha: float, threshold: float) -> bool:
+    own = _score(ordered, at, profiles, form, alpha)
+    if own <= threshold:
+        return False
+    for rival in range(len(ordered)):  # noqa: SIM110
+        if _score(ordered, rival, profiles, form, alpha) > own:
+            return False
+    return True
+
+
+@kernel
+def _list_best(
+    ordered: np.ndarray, profiles: np.ndarray, form: int, alpha: float, found: np.ndarray, scores: np.ndarray
+) -> int:
+    """Fills `scores` with the window's highest, and the last column of `found` with their slots. Returns how many."""
+    listed = 0
+    for at in range(len(ordered)):
+        score = _score(ordered, at, profiles, form, alpha)
+        if listed < len(scores) or score > scores[-1]:
+            listed = min(listed + 1, len(scores))
+            to = listed - 1
+            while to > 0 and scores[to - 1] < score:
+                scores[to], found[to, 2] = scores[to - 1], found[to - 1, 2]
+                to -= 1
+            scores[to], found[to, 2] = score, ordered[at] & _SLOT_MASK
+    return listed
+
+
+@kernel
 def _slide(
     offsets: np.ndarray,
     slots: np.ndarray,
@@ -174,7 +225,8 @@ def _slide(
     ordered, episodes = np.empty(CAPACITY + 1, np.int64), np.empty(len(places), np.int64)
     written = 0
     for row in range(len(offsets) - 1):
-        oldest, entry, stop, tick, size = offsets[row], offsets[row], offsets[row + 1], first_ticks[row], 0 * row
+        oldest, entry, stop, tick = offsets[row], offsets[row], offsets[row + 1], first_ticks[row]
+        size = entry - oldest  # Not a literal 0, for which `_move` would compile a second time.
         while oldest < stop:
             # Each turn of the loop is one event: a window position, an arrival, or the emptying at the end.
             next_tick = np.int64(clock[entry] / hop) if entry < stop else last_ticks[row]
@@ -189,43 +241,21 @@ def _slide(
                 places[slot] += _ONE_USE
                 size -= 1 if places[slot] >= 0 else 0
                 oldest += 1
-            if not is_position and entry == stop:
-                break
-
-            rank = 0
-            if not is_position:
+            if is_position:
+                listed = _list_best(ordered[:size], profiles, form, alpha, found[written:], scores[written:][:top])
+                for rank in range(listed):
+                    found[written + rank, 0], found[written + rank, 1] = tick, rank + 1
+                written, tick = written + listed, tick + 1
+            elif entry < stop:
                 slot = slots[entry]
                 if places[slot] >= 0:
                     ordered[size], episodes[slot] = places[slot], entry
                     size += 1
-                rank = _move(ordered, size, places[slot], places[slot] - _ONE_USE)
+                at = _move(ordered, size, places[slot], places[slot] - _ONE_USE)
                 places[slot] -= _ONE_USE
-                events[0, entry], events[1, entry] = -(places[slot] // _ONE_USE), rank + 1
+                events[0, entry], events[1, entry] = -(places[slot] // _ONE_USE), at + 1
                 events[2, entry] = episodes[slot]
-                tick = tick if tick > next_tick else next_tick + 1
-                entry += 1
-                if threshold == np.inf:
-                    continue
-
-            # A position lists its best terms. An arrival looks at its own term, then for any that beats it.
-            kept, own = 0, 0.0
-            for step in range(0 if is_position else -1, size):
-                at = rank if step < 0 else step
-                slot = ordered[at] & _SLOT_MASK
-                score = term_score(profiles[slot], at + 1.0, -(ordered[at] // _ONE_USE), form, alpha)
-                if not is_position:
-                    own = score if step < 0 else own
-                    events[3, entry - 1] = 1 if own > threshold and score <= own else 0
-                    if not events[3, entry - 1]:
-                        break
-                elif kept < top or score > scores[written + top - 1]:
-                    kept += 1 if kept < top else 0
-                    to = written + kept - 1
-                    found[to, 0], found[to, 1] = tick, kept
-                    while to > written and scores[to - 1] < score:
-                        scores[to], found[to, 2] = scores[to - 1], found[to - 1, 2]
-                        to -= 1
-                    scores[to], found[to, 2] = score, slot
-            written += kept
-            tick += 1 if is_position else 0
+                if threshold < np.inf:
+                    events[3, entry] = _is_top(ordered[:size], at, profiles, form, alpha, threshold)
+                entry, tick = entry + 1, max(tick, next_tick + 1)
     return written
