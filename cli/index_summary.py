@@ -61,10 +61,10 @@ def _size(manifest: dict[str, Any]) -> str:
 
 
 def _movers(old: Index, new: Index) -> list[str]:
-    """Each term with the conversations that had it, and that have it now."""
+    """Each term with the share of conversations that had it, and that have it now."""
     movers, lines = rank_movers(old, new, _MOVERS), []
     for change in ("new", "rose", "fell"):
         if rows := movers.filter(pc.field("change") == change).to_pylist():
-            terms = (f"{row['term']} ({row['other_conversations']:,} to {row['conversations']:,})" for row in rows)
+            terms = (f"{row['term']} ({100 * row['other_share']:.3g}% to {100 * row['share']:.3g}%)" for row in rows)
             lines.append(f"{change.title():<10}{', '.join(terms)}")
     return lines

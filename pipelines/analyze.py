@@ -58,7 +58,7 @@ def analyze(
         store.current_version(place(index))
     with claim_output(out, "analyze") as earlier, Change.begin(out) as change, ExitStack() as stack:
         staged, kept = change.staged, earlier if append else None
-        ledger = Ledger.read(out / WORK) if earlier else Ledger()
+        ledger = Ledger.read(out / WORK) if (out / WORK / LEDGER).exists() else Ledger()
         if kept:
             _check_appendable(out, kept, index, settings)
         intake = Intake.of(listed, ledger, read_forgotten(out, own), adds=bool(kept))
@@ -100,9 +100,12 @@ def _check_appendable(out: Place, earlier: dict[str, Any], index: str | None, se
     def binding(chosen: dict[str, Any], model: str) -> dict[str, Any]:
         return {name: chosen[name] for name in ("reading", "salience", "mask")} | {"model": model}
 
+    remedy = "analyze all the input without --append"
+    if not (out / WORK / LEDGER).exists():
+        raise DialogrankError(f"{out} has lost {WORK}/{LEDGER}, so appending would repeat rows: {remedy}")
     old = binding(earlier["settings"], earlier["versions"]["model"])
     new = binding(settings.as_json(), load_act_model(settings.model).version)
-    refuse_changed_settings(old, new, f"the output in {out}", "analyze all the input without --append")
+    refuse_changed_settings(old, new, f"the output in {out}", remedy)
     origin = out / earlier["index"] / store.ORIGIN
     if not index and origin.exists():
         raise DialogrankError(f"the output in {out} was ranked against {origin.read_json()}: give it as --index")

@@ -120,11 +120,12 @@ def _news(listed: list[InputFile], base: Place, ledger: Ledger, since: float | N
     """What an update reads and removes. To reach further back than before, it reads every listed file again."""
     before = store.read_manifest(base)["since"]
     since = before if since is None else since
-    again = before is not None and since < before
-    intake = Intake.of(listed, ledger, read_forgotten(store.folder_of(base)), adds=True, again=again)
+    forgotten = read_forgotten(store.folder_of(base))
     if since is None:
-        return intake
+        return Intake.of(listed, ledger, forgotten, adds=True)
     catalogue = store.read_catalogue(base)
+    ledger = ledger.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
+    intake = Intake.of(listed, ledger, forgotten, adds=True, again=before is not None and since < before)
     aged = too_old(catalogue, id_hashes(ledger.older_than(since)), since)
     recalled = _new_references(catalogue, store.read_version(base).sample, aged) if len(aged) else []
     return replace(intake, since=since, aged=aged.to_pylist(), recalled=recalled)
@@ -154,8 +155,6 @@ def _publish(
         aged = facts["since"] is not None and ledger.conversations(ledger.sources)
         why = "all the conversations are too old" if aged else why_nothing(written, change.staged)
         raise DialogrankError(f"the index would be empty: {why}")
-    if facts["since"] is not None:
-        ledger = ledger.trimmed(ids, lambda path: place(path).exists())
     before = _conversations(replaced) if replaced and facts["previous"] else set()
     run: dict[str, Any] = {"files": inputs, "skipped_files": written.skipped_inputs, "rejects": written.rows["rejects"]}
     run |= {"reject_files": written.files, "added": len(ids - before), "removed": len(before - ids)}

@@ -31,11 +31,7 @@ class Source:
         return bool(self.digest) and (self.size, self.modified) == (file.size, file.modified)
 
     def seen_as(self, file: InputFile) -> "Source":
-        return (
-            self
-            if self.path == _path(file) and self.looks_like(file)
-            else replace(self, path=_path(file), size=file.size, modified=file.modified)
-        )
+        return Source(_path(file), file.size, file.modified, self.digest, self.dated, self.conversations)
 
 
 @dataclass(frozen=True)
@@ -146,10 +142,10 @@ class Ledger:
                 barred.add(_digest(source.path))
         return Ledger(self.base, sources, sorted(barred - {""}))
 
-    def trimmed(self, counted: set[str], exists: Callable[[str], bool]) -> "Ledger":
-        """Without the files that are gone and no longer count, so that an index that ages stays bounded."""
-        needed = self.holding(counted)
-        sources = {name: each for name, each in self.sources.items() if name in needed or exists(each.path)}
+    def trimmed(self, counted: set[str], listed: Iterable[InputFile]) -> "Ledger":
+        """Without the files that are neither listed nor counted any more, so that an index that ages stays bounded."""
+        needed, paths = self.holding(counted), set(map(_path, listed))
+        sources = {name: each for name, each in self.sources.items() if name in needed or each.path in paths}
         return replace(self, sources=sources)
 
     def agrees_with(self, other: "Ledger") -> bool:

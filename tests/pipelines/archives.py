@@ -1,5 +1,6 @@
 """Small synthetic archives, and ways to look at the folders made from them."""
 
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -22,6 +23,21 @@ def write_night(folder, number, **columns):
 
 def said(conversation, text, **columns):
     return {"conversation_id": conversation, "speaker": "A", "text": text} | columns
+
+
+@contextmanager
+def interrupted(monkeypatch, method, at):
+    """Presses Ctrl-C when a method of `Place` is called on a path that holds `at`."""
+    original = getattr(Place, method)
+
+    def stop(place, *arguments):
+        if at in place.path:
+            raise KeyboardInterrupt
+        original(place, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Place, method, stop)
+        yield
 
 
 def snapshot(folder):

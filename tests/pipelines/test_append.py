@@ -3,10 +3,9 @@ import json
 import pytest
 
 import dialogrank
-from dialogrank.places import Place
 from dialogrank.tables import TABLES
 from tests.helpers import assert_same_rows
-from tests.pipelines.archives import night, ranks, rebuilt, said, snapshot, write_night
+from tests.pipelines.archives import interrupted, night, ranks, rebuilt, said, snapshot, write_night
 from tests.processes import tables_in, write_lines
 
 
@@ -96,15 +95,7 @@ def test_an_interrupted_append_never_looks_complete_and_the_next_repeats_no_row(
 ):
     append(archive)
     write_lines(archive / "night-1.jsonl", night(1, conversations=6))
-    move = Place.move_to
-
-    def stop_at_terms(place, target):
-        if "/terms/" in place.path:
-            raise KeyboardInterrupt
-        move(place, target)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Place, "move_to", stop_at_terms)
+    with interrupted(monkeypatch, "move_to", at="/terms/"):
         assert command("analyze", archive, "-o", out, "--model", "fast", "--append")[0] == 130
     assert not (out / "run.json").exists()
     assert "Nothing new" in append(archive)

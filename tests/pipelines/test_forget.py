@@ -10,7 +10,7 @@ from dialogrank.pipelines.live.journal import Journal
 from dialogrank.places import Place
 from dialogrank.tables import TABLES
 from tests.helpers import assert_same_rows
-from tests.pipelines.archives import files_with, night, ranks, rebuilt, said, snapshot, write_night
+from tests.pipelines.archives import files_with, interrupted, night, ranks, rebuilt, said, snapshot, write_night
 from tests.processes import count_in, run, running, tables_in, wait_until, write_lines
 
 WHO, WORD = "caller-x9", "quokka"
@@ -149,16 +149,9 @@ def test_the_last_conversation_can_go_and_an_unknown_id_is_an_error(command, suc
 
 
 def test_an_interrupted_forget_is_finished_by_running_it_again(command, succeed, archive, tmp_path, monkeypatch):
-    out, remove = tmp_path / "out", Place.remove
+    out = tmp_path / "out"
     succeed("analyze", archive, "-o", out, *FAST)
-
-    def stop_at_counts(place):
-        if "/index/counts/" in place.path:
-            raise KeyboardInterrupt
-        remove(place)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Place, "remove", stop_at_counts)
+    with interrupted(monkeypatch, "remove", at="/index/counts/"):
         assert command("forget", WHO, "-o", out)[0] == 130
     succeed("forget", WHO, "-o", out)
     assert traces(out) == []

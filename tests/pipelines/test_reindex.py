@@ -157,7 +157,7 @@ def test_other_alert_settings_are_calibrated_without_reading(update, archive, in
 def test_what_moved_most_is_printed(update, archive):
     update(archive)
     printed = update(write_lines(archive / "more.jsonl", [said(f"more-{n}", "the sunroof leaks") for n in range(4)]))
-    assert "sunroof (0 to 4)" in printed
+    assert "sunroof (0% to 50%)" in printed
 
 
 def test_ageing_goes_by_started_at_or_else_by_the_files_time(command, update, tmp_path, index):
