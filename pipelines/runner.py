@@ -3,8 +3,9 @@
 import logging
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import apache_beam as beam
@@ -22,11 +23,12 @@ from apache_beam.runners.runner import PipelineState
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.cluster import flink
 from dialogrank.places import Place
-from dialogrank.publishing import WORK, Change
-from dialogrank.transforms.places import is_url
+from dialogrank.publishing import Change, lock
+from dialogrank.transforms.places import LEASE_SECONDS, is_url
 from dialogrank.transforms.spill import spilling
 
 _MAX_THREADS = 8  # Each holds a chunk in memory, and past this the interpreter's lock limits them.
+_LOCK_RETRY_SECONDS = 5
 
 
 class Runner:
@@ -59,16 +61,17 @@ class Runner:
         return any(flag.partition("=")[0] == name for flag in self._flags)
 
     def _refuse_typos(self, flags: Sequence[str]) -> None:
-        """Beam ignores flags that it does not know. Only a job server can have more of its own."""
+        """Beam ignores flags that it does not know. A job server has more of its own, but none with a hyphen."""
         with _quiet_beam():
             known = self.options.get_all_options()
-        unknown = [
-            flag
-            for before, flag in zip(["", *flags], flags, strict=False)
-            if (self.is_local and flag[2:].partition("=")[0] not in known and flag.startswith("--"))
-            or not (flag.startswith("--") or (before.startswith("--") and "=" not in before))
-        ]
-        if unknown:
+
+        def is_stray(before: str, word: str) -> bool:
+            if not word.startswith("--"):
+                return not before.startswith("--") or "=" in before
+            name = word[2:].partition("=")[0]
+            return name not in known and (self.is_local or "-" in name)
+
+        if unknown := [word for before, word in zip(["", *flags], flags, strict=False) if is_stray(before, word)]:
             raise DialogrankError(f"unrecognized arguments: {' '.join(unknown)}")
 
     def run_batch(
@@ -145,7 +148,16 @@ def _finish(job: Any) -> None:
 
 def _conclude_on_worker(_: None, written: list[None], change: Change, conclude: Callable[[], None]) -> None:
     """A runner may retry this at any point, also once it is done and nothing is staged any more."""
-    with (change.folder / WORK / "lock").lock(f"writing to {change.folder}"):
+    with ExitStack() as held:
+        patience = time.monotonic() + 2 * LEASE_SECONDS  # An attempt that died may have left its lease.
+        while True:
+            try:
+                held.enter_context(lock(change.folder))
+                break
+            except DialogrankError:
+                if time.monotonic() > patience:
+                    raise
+                time.sleep(_LOCK_RETRY_SECONDS)
         if change.is_committed():
             change.apply()
         elif change.staged.files() or not written:

@@ -31,6 +31,7 @@ from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateS
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.branches import acts_branch, advance_branch, merge_rows
 from dialogrank.chunk import Chunk
+from dialogrank.errors import DialogrankError
 from dialogrank.ipc import Envelope, Tables, pack, prefixed, single_batch, unpack, unprefixed
 from dialogrank.records import REJECTS
 from dialogrank.salience.settings import SalienceSettings
@@ -68,10 +69,14 @@ class AnalyzeLive(beam.PTransform):
 
     def expand(self, deliveries: beam.PCollection) -> beam.PCollection:
         steps = deliveries | "Sequence" >> beam.ParDo(_SequenceFn(self.sequencer, self.lateness, self.pace))
+        # In a savepoint, Flink's runner knows a stateful step by its input, so no two may share one.
+        for_salience, for_acts = (
+            steps | f"For{name}" >> beam.MapTuple(_without_rejects) for name in ("Salience", "Acts")
+        )
         return (
             steps | "Rejects" >> beam.MapTuple(_sequencer_result),
-            steps | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings)),
-            steps | "Acts" >> beam.ParDo(_ActsFn(self.model)),
+            for_salience | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings)),
+            for_acts | "Acts" >> beam.ParDo(_ActsFn(self.model)),
         ) | "Results" >> beam.Flatten()
 
 
@@ -193,13 +198,22 @@ def _on_grid(moment: float, spacing: float) -> float:
 
 def _recall(branch: str, envelope: Envelope, memory: Any) -> Tables:
     stored = memory.read()
-    return unprefixed(f"{STATE}{branch}/", envelope.tables) if stored is None else unpack(stored)
+    tables = envelope.tables if stored is None else unpack(stored)
+    state = unprefixed(f"{STATE}{branch}/", tables)
+    if stored and not state:
+        raise DialogrankError(f"the runner gave {branch} the state of another step: the saved job had another graph")
+    return state
 
 
 def _remember(branch: str, envelope: Envelope, state: Tables, memory: Any) -> Tables:
     """Stores the state, and returns what a checkpoint needs of it."""
+    state = prefixed(f"{STATE}{branch}/", state)
     memory.write(pack(state))
-    return prefixed(f"{STATE}{branch}/", state) if envelope.header.get("checkpoint") else {}
+    return state if envelope.header.get("checkpoint") else {}
+
+
+def _without_rejects(lane: int, step: Envelope) -> Keyed:
+    return lane, Envelope(step.header, {name: table for name, table in step.tables.items() if name != "rejects"})
 
 
 def _sequencer_result(lane: int, step: Envelope) -> Keyed:

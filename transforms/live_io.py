@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -26,6 +26,7 @@ from dialogrank.transforms.counters import count, gauge
 from dialogrank.transforms.lanes import split_by_hash
 from dialogrank.transforms.live import Keyed
 from dialogrank.transforms.places import place
+from dialogrank.transforms.updates import leave_out
 
 Message = tuple[str, int, bytes]  # The source (a partition or a subscription), the position in it, and one JSON row.
 _Batch = tuple[str, bytes]  # The name that its files will have, and packed tables.
@@ -47,19 +48,20 @@ class Deliver(beam.PTransform):
     options: ReadOptions
     lanes: int
     index: Callable[[], str]
+    forgotten: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # Hashed ids, to be left out.
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def expand(self, messages: beam.PCollection) -> beam.PCollection:
-        return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index))
+        return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index, self.forgotten))
 
 
 @beam.typehints.with_input_types(Message)
 @beam.typehints.with_output_types(Keyed)
 class _DeliverFn(beam.DoFn):
-    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str]) -> None:
-        self.options, self.lanes, self.index = options, lanes, index
+    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: np.ndarray) -> None:
+        self.options, self.lanes, self.index, self.forgotten = options, lanes, index, forgotten
 
     def start_bundle(self) -> None:
         self._waiting: dict[tuple[str, int], tuple[bytes, int]] = {}
@@ -93,6 +95,8 @@ class _DeliverFn(beam.DoFn):
     def _parse(self, source: str, positions: np.ndarray, payloads: tuple[bytes, ...], stamps: np.ndarray) -> Tables:
         """Records wait by the broker's timestamps, which the watermark follows. One from the future does not wait."""
         reading = read_messages(payloads, source, positions, self.options, stamps)
+        if len(self.forgotten):
+            reading = leave_out(reading, self.forgotten)
         events = stamps[np.searchsorted(positions, message_positions(reading.records, source))]
         return {"arrivals": arrivals(reading.records, np.minimum(events, time.time())), "rejects": reading.rejects}
 

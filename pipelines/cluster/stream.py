@@ -26,6 +26,7 @@ from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.stream import binding_settings
 from dialogrank.places import Place
+from dialogrank.removal import read_forgotten
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.live_io import WRITTEN, Deliver, WriteLive
 from dialogrank.transforms.places import place
@@ -60,9 +61,9 @@ def stream_on_cluster(
     with claim_output(out, "stream") as earlier:
         _check_resumption(out, earlier, record, runner)
         pipeline = runner.streaming_pipeline()
-        deliveries = brokers.read(pipeline, source) | Deliver(
-            settings.reading, cluster.lanes, IndexInService(place(index).path, out.path, launched)
-        )
+        in_service = IndexInService(place(index).path, out.path, launched)
+        messages = brokers.read(pipeline, source)
+        deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, read_forgotten(out))
         model = share_model(settings.model, out, runner)
         results = deliveries | _analysis(out, replace(settings, model=model), live, cluster.lanes)
         _ = results | WriteLive(out.path, live.roll, math.ceil(cluster.lanes / _LANES_A_SHARD), runner.is_dataflow)

@@ -1,7 +1,7 @@
 """Changes a folder all at once: files are staged out of sight, then moved in by a plan that survives a crash."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
@@ -20,13 +20,17 @@ def unique_name() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:6]}"
 
 
+def lock(folder: Place) -> AbstractContextManager[None]:
+    return (folder / WORK / "lock").lock(f"writing to {folder}")
+
+
 @contextmanager
 def claim(folder: Place, is_own: Callable[[str], object]) -> Iterator[None]:
     """Holds a folder for writing, once an interrupted commit is finished. Refuses one with other people's files."""
     for name in folder.files():
         if not (name.startswith(f"{WORK}/") or is_own(name) or name.endswith((*_DESKTOP_LITTER, ".tmp"))):
             raise DialogrankError(f"{folder} holds {name}, which this command did not write: choose an empty folder")
-    with (folder / WORK / "lock").lock(f"writing to {folder}"):
+    with lock(folder):
         staging = folder / WORK / "staging"
         for plan in sorted(name for name in staging.files() if name.endswith("/plan.json")):
             Change(folder, plan.partition("/")[0]).apply()

@@ -1,3 +1,4 @@
+import java.nio.file.Path;
 import java.util.Arrays;
 import org.apache.beam.runners.flink.FlinkJobServerDriver;
 import org.apache.beam.sdk.expansion.service.ExpansionServer;
@@ -11,14 +12,17 @@ import org.apache.beam.sdk.options.PipelineOptionsFactory;
  * <p>Usage: java -cp CLASSPATH JobServer.java HOST EXPANSION_PORT --flink-master=HOST:PORT [the job server's flags]
  */
 public class JobServer {
-  // Kafka is then read by a native Flink source, inside the task managers, and needs no Java container.
-  private static final String[] KAFKA_IN_FLINK = {
-    "--experiments=use_deprecated_read", "--defaultEnvironmentType=EMBEDDED"
-  };
-
   public static void main(String[] args) throws Exception {
+    Path oneJar = Path.of(ExpansionService.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+    String[] kafkaInFlink = {
+      // Kafka is read by a native Flink source, inside the task managers, and needs no Java container.
+      "--experiments=use_deprecated_read",
+      "--defaultEnvironmentType=EMBEDDED",
+      // Flink gets the class path from the job server. With no file named here, the launcher would relay it all too.
+      "--filesToStage=" + oneJar
+    };
     FileSystems.setDefaultPipelineOptions(PipelineOptionsFactory.create());
-    ExpansionServer.create(new ExpansionService(KAFKA_IN_FLINK), args[0], Integer.parseInt(args[1]));
+    ExpansionServer.create(new ExpansionService(kafkaInFlink), args[0], Integer.parseInt(args[1]));
     FlinkJobServerDriver.fromParams(Arrays.copyOfRange(args, 2, args.length)).run();
   }
 }

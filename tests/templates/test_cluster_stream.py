@@ -43,6 +43,7 @@ def launch(command, demo, monkeypatch, tmp_path):
         ([TOPIC, "--alerts", "alerts.jsonl"], "--alerts must be kafka://"),
         ([TOPIC, "--until-idle", 5], "drain the job"),
         ([TOPIC, "--lanes", 0], "--lanes must be"),
+        ([TOPIC, "--by-speakers"], "unrecognized arguments: --by-speakers"),
     ],
 )
 def test_what_a_cluster_cannot_do_is_refused_before_anything_is_written(launch, tmp_path, arguments, cause):

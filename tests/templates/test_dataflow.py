@@ -75,6 +75,13 @@ def test_the_stream_template_reads_and_writes_pubsub_natively_with_standard_stat
     used = {state.bag_spec.element_coder_id or state.read_modify_write_spec.coder_id for state in states}
     coders = {job.proto_pipeline.components.coders[name].spec.urn for name in used}
     assert coders == {"beam:coder:bytes:v1", "beam:coder:string_utf8:v1", "beam:coder:varint:v1"}
+    inputs = [
+        name
+        for step in steps_of(job).values()
+        if step.unique_name.rpartition("/")[2] in ("Sequence", "Salience", "Acts", "Gather")
+        for name in step.inputs.values()
+    ]
+    assert len(set(inputs)) == 4  # Or else Flink can swap their states in a savepoint.
     assert len(Output(tmp_path / "out").table("alerts")) == 0
 
 
