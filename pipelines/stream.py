@@ -60,7 +60,12 @@ def stream(
             closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
         )
         analysis = AnalyzeLive(
-            (out / INDEX_COPIES).path, settings.sequencer(live.idle), settings.salience, settings.model, live.lateness
+            (out / INDEX_COPIES).path,
+            settings.sequencer(live.idle),
+            settings.salience,
+            settings.model,
+            live.lateness,
+            in_process=True,
         )
         engine = stack.enter_context(local_engine(analysis, runner.options))
         loop = StreamLoop(engine, feeder, publisher, alerts, status or Status())

@@ -20,6 +20,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 import apache_beam as beam
 import numpy as np
@@ -52,6 +53,8 @@ _CATCH_UP_RECORDS = 100_000
 
 Keyed = tuple[int, Envelope]
 
+_resident: dict[bytes, Tables] = {}
+
 
 @dataclass
 class AnalyzeLive(beam.PTransform):
@@ -63,20 +66,23 @@ class AnalyzeLive(beam.PTransform):
     model: str = DEFAULT_MODEL
     lateness: float = 0.0  # Seconds of event time that a record waits for others that belong before it.
     pace: float | None = None  # Where the watermark follows the wall clock: the seconds between a lane's steps.
+    in_process: bool = False  # The runner keeps state in this process only, and never retries from an earlier one.
 
     def __post_init__(self) -> None:
         super().__init__()
 
     def expand(self, deliveries: beam.PCollection) -> beam.PCollection:
-        steps = deliveries | "Sequence" >> beam.ParDo(_SequenceFn(self.sequencer, self.lateness, self.pace))
+        steps = deliveries | "Sequence" >> beam.ParDo(
+            _SequenceFn(self.sequencer, self.lateness, self.pace, self.in_process)
+        )
         # In a savepoint, Flink's runner knows a stateful step by its input, so no two may share one.
         for_salience, for_acts = (
             steps | f"For{name}" >> beam.MapTuple(_without_rejects) for name in ("Salience", "Acts")
         )
         return (
             steps | "Rejects" >> beam.MapTuple(_sequencer_result),
-            for_salience | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings)),
-            for_acts | "Acts" >> beam.ParDo(_ActsFn(self.model)),
+            for_salience | "Salience" >> beam.ParDo(_SalienceFn(self.indexes, self.settings, self.in_process)),
+            for_acts | "Acts" >> beam.ParDo(_ActsFn(self.model, self.in_process)),
         ) | "Results" >> beam.Flatten()
 
 
@@ -90,7 +96,8 @@ class _SequenceFn(beam.DoFn):
     AGENDA = ReadModifyWriteStateSpec("agenda", StrUtf8Coder())  # Apart from the memory, which is large.
     TIMER = TimerSpec("sequence", beam.TimeDomain.WATERMARK)
 
-    def __init__(self, sequencer: Sequencer, lateness: float, pace: float | None) -> None:
+    def __init__(self, sequencer: Sequencer, lateness: float, pace: float | None, in_process: bool) -> None:
+        self.memory = _Memory("sequencer", in_process)
         self.sequencer, self.lateness, self.pace = sequencer, lateness, pace
         self.grid = pace or _RELEASE_GRID
 
@@ -134,7 +141,7 @@ class _SequenceFn(beam.DoFn):
         nothing = {"arrivals": ARRIVALS.empty_table(), "rejects": REJECTS.empty_table()}
         arrived = merge_rows([nothing, *(Envelope.from_bytes(data).tables for data in waiting.read()), delivery.tables])
         waiting.clear()
-        state = _recall("sequencer", delivery, memory)
+        state = self.memory.recall(memory, delivery)
         step = self.sequencer.advance(state, arrived["arrivals"], frontier - self.lateness + 1e-6)
         release = _on_grid(self.sequencer.next_release(step.state), self.grid)
         close = _on_grid(self.sequencer.next_close(step.state), self.sequencer.idle / _CLOSES_IN_IDLE)
@@ -150,7 +157,7 @@ class _SequenceFn(beam.DoFn):
         header |= {"words": len(step.chunk.words), "open": len(step.state["open"])}
         tables = {"parts": pa.table(step.chunk.parts), "rejects": rejects}
         resumed = {name: table for name, table in delivery.tables.items() if name.startswith(STATE)}
-        return Envelope(header, tables | resumed | _remember("sequencer", delivery, step.state, memory))
+        return Envelope(header, tables | resumed | self.memory.remember(memory, delivery, step.state))
 
     def _catch_up(self, state: Tables) -> float:
         """A timer knows only its own time, not the watermark's. So that a backlog does not go by at the live pace, the
@@ -196,20 +203,33 @@ def _on_grid(moment: float, spacing: float) -> float:
     return math.ceil(moment / spacing) * spacing if math.isfinite(moment) else moment
 
 
-def _recall(branch: str, envelope: Envelope, memory: Any) -> Tables:
-    stored = memory.read()
-    tables = envelope.tables if stored is None else unpack(stored)
-    state = unprefixed(f"{STATE}{branch}/", tables)
-    if stored and not state:
-        raise DialogrankError(f"the runner gave {branch} the state of another step: the saved job had another graph")
-    return state
+@dataclass(frozen=True)
+class _Memory:
+    """Keeps a branch's state in a cell of Beam's. With `in_process`, the cell holds a ticket and nothing is copied."""
 
+    branch: str
+    in_process: bool
 
-def _remember(branch: str, envelope: Envelope, state: Tables, memory: Any) -> Tables:
-    """Stores the state, and returns what a checkpoint needs of it."""
-    state = prefixed(f"{STATE}{branch}/", state)
-    memory.write(pack(state))
-    return state if envelope.header.get("checkpoint") else {}
+    def recall(self, cell: Any, envelope: Envelope) -> Tables:
+        if (stored := cell.read()) is None:
+            return unprefixed(f"{STATE}{self.branch}/", envelope.tables)
+        state = unprefixed(f"{STATE}{self.branch}/", _resident[stored] if self.in_process else unpack(stored))
+        if stored and not state and not self.in_process:
+            raise DialogrankError(
+                f"the runner gave {self.branch} another step's state: the saved job had another graph"
+            )
+        return state
+
+    def remember(self, cell: Any, envelope: Envelope, state: Tables) -> Tables:
+        """Returns what a checkpoint needs of the state."""
+        state = prefixed(f"{STATE}{self.branch}/", state)
+        if self.in_process:
+            ticket = cell.read() or uuid4().bytes
+            _resident[ticket] = state
+            cell.write(ticket)
+        else:
+            cell.write(pack(state))
+        return state if envelope.header.get("checkpoint") else {}
 
 
 def _without_rejects(lane: int, step: Envelope) -> Keyed:
@@ -231,7 +251,7 @@ class _BranchFn(beam.DoFn):
     EARLY = BagStateSpec("early", BytesCoder())
     DONE = ReadModifyWriteStateSpec("done", VarIntCoder())
     MEMORY = ReadModifyWriteStateSpec("memory", BytesCoder())
-    branch: str
+    memory: _Memory
 
     def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
         raise NotImplementedError
@@ -249,10 +269,10 @@ class _BranchFn(beam.DoFn):
         number = done.read() or 0
         while step := steps.pop(number + 1, None):
             chunk = Chunk(single_batch(step.tables["parts"]))
-            rows, state = self.advance(chunk, _recall(self.branch, step, memory), step.header["index"])
+            rows, state = self.advance(chunk, self.memory.recall(memory, step), step.header["index"])
             number += 1
-            checkpoint = _remember(self.branch, step, state, memory)
-            yield lane, Envelope(step.header | {"branch": self.branch}, rows | checkpoint)
+            checkpoint = self.memory.remember(memory, step, state)
+            yield lane, Envelope(step.header | {"branch": self.memory.branch}, rows | checkpoint)
         done.write(number)
         for later, step in steps.items():
             if later > number:
@@ -260,20 +280,16 @@ class _BranchFn(beam.DoFn):
 
 
 class _ActsFn(_BranchFn):
-    branch = "acts"
-
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, model: str, in_process: bool) -> None:
+        self.model, self.memory = model, _Memory("acts", in_process)
 
     def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
         return advance_branch(acts_branch(load_act_model(self.model)), chunk, state)
 
 
 class _SalienceFn(_BranchFn):
-    branch = "salience"
-
-    def __init__(self, indexes: str, settings: SalienceSettings) -> None:
-        self.indexes, self.settings = indexes, settings
+    def __init__(self, indexes: str, settings: SalienceSettings, in_process: bool) -> None:
+        self.indexes, self.settings, self.memory = indexes, settings, _Memory("salience", in_process)
 
     def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
         indexes, pins = run_stage(_PinIndex(index), chunk, state.get("pins"))

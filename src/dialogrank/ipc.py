@@ -40,6 +40,11 @@ def single_batch(table: pa.Table) -> pa.RecordBatch:
     return batches[0] if batches else pa.RecordBatch.from_pylist([], table.schema)
 
 
+def tidied(table: pa.Table) -> pa.Table:
+    """For state that gains a piece at each step. Joining the pieces copies them all, so it is seldom done."""
+    return table.combine_chunks() if table.column(0).num_chunks > 8 else table
+
+
 @dataclass(frozen=True)
 class Envelope:
     """Tables with a few facts about them, which must be JSON values."""

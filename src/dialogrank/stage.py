@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.chunk import KEY, Chunk
-from dialogrank.ipc import single_batch
+from dialogrank.ipc import single_batch, tidied
 
 Rows = dict[str, pa.Table]  # Finished rows, by the name of their output table.
 Output = TypeVar("Output", covariant=True)
@@ -42,6 +42,6 @@ def run_stage(stage: Stage[Output], chunk: Chunk, state: pa.Table | None = None)
 
 def take_state(state: pa.Table, keys: pa.Array) -> tuple[pa.RecordBatch, pa.Table]:
     """Splits state, keyed by its first column, into a row for each of `keys` (null if absent) and all other rows."""
-    known = state.column(0)
-    wanted = state.remove_column(0).take(pc.index_in(keys, known.combine_chunks()))
-    return single_batch(wanted), state.filter(pc.invert(pc.is_in(known, keys)))
+    is_wanted = pc.is_in(state.column(0), keys)
+    wanted, others = single_batch(state.filter(is_wanted)), state.filter(pc.invert(is_wanted))
+    return wanted.remove_column(0).take(pc.index_in(keys, wanted.column(0))), tidied(others)

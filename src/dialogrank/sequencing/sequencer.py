@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dialogrank import ragged
 from dialogrank.chunk import FACTS, PARTS, Chunk
 from dialogrank.hashing import hash_strings
-from dialogrank.ipc import Tables, single_batch
+from dialogrank.ipc import Tables, single_batch, tidied
 from dialogrank.records import RECORDS, REJECTS, TIMESTAMP
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import metadata_maps
@@ -81,11 +81,11 @@ class Sequencer:
         new_state = {
             "held": release.held,
             "open": pa.concat_tables([others, pa.table(after.filter(~closed))]),
-            "closes": closes[-self.remembered_closes :],
+            "closes": tidied(closes[-self.remembered_closes :]),
         }
         if len(closes) > len(state["closes"]) and len(seen):
             seen = _forget_old(seen, closes[-self.remembered_identities :], new_state)
-        new_state["seen"] = seen
+        new_state["seen"] = tidied(seen)
         if self.mask:
             chunk, new_state["masking"] = mask_chunk(chunk, state.get("masking"))
         return Step(chunk, self.clean_rejects(pa.concat_tables([conflicts, late])), new_state)
