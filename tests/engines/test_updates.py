@@ -35,13 +35,16 @@ def test_an_index_and_an_output_in_a_bucket_are_updated_and_cleaned(s3, command,
     assert not files_with(kept, "quokka") and len(tables_in(kept / "out")["conversations"]) == 6
 
 
-def test_flink_appends_to_an_output_and_updates_its_index(flink, command, tmp_path):
-    folder, out = write_night(tmp_path / "in", 1).parent, tmp_path / "out"
+def test_flink_appends_to_an_output_and_updates_its_index(flink, s3, command, tmp_path):
+    bucket, folder = s3.bucket(), write_night(tmp_path / "in", 1).parent
     write_night(folder, 2)
-    append = ["analyze", folder, "-o", out, "--model", "fast", "--append"]
+    append = ["analyze", f"{bucket}/in", "-o", f"{bucket}/out", "--model", "fast", "--append"]
+    upload(s3, folder, bucket)
     assert command(*append)[0] == 0
     second_night(folder)
+    upload(s3, folder, bucket)
     finished = run(*append, *flink.flags, timeout=PATIENCE)
     assert finished.returncode == 0, finished.stderr
+    out = s3.download(f"{bucket}/out", tmp_path / "out")
     assert ranks(out / "index") == rebuilt(folder)
     assert len(tables_in(out)["acts"]) == len(dialogrank.analyze(folder, model="fast")["acts"])

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -100,3 +101,12 @@ def test_an_interrupted_append_never_looks_complete_and_the_next_repeats_no_row(
     assert not (out / "run.json").exists()
     assert "Nothing new" in append(archive)
     assert_same_rows(tables_in(out), dialogrank.analyze(archive, model="fast"))
+
+
+def test_an_output_that_lost_its_hidden_folder_can_be_replaced_but_not_added_to(command, append, archive, out):
+    append(archive)
+    shutil.rmtree(out / ".dialogrank")
+    status, _, error = command("analyze", archive, "-o", out, "--model", "fast", "--append")
+    assert status == 1 and "would repeat rows" in error
+    assert command("analyze", archive, "-o", out, "--model", "fast")[0] == 0
+    assert len(tables_in(out)["conversations"]) == 4
