@@ -21,10 +21,10 @@ from dialogrank.chunk import Chunk
 from dialogrank.salience import shifts
 from dialogrank.salience.speech import read_speech
 from dialogrank.salience.tally import count_stream
-from dialogrank.salience.terms import is_content, word_keys
+from dialogrank.salience.terms import word_keys
 from dialogrank.salience.topics import TOPIC_STATE, gather_blocks
 
-THRESHOLD = -0.6  # Log odds, chosen on the development meetings.
+THRESHOLD = 0.4  # Log odds. It gave the best Pk in cross-validation on the training and development meetings.
 CUE_SCALE = 0.07  # Shrinks the cue words' weights more than the others.
 STEPS = 1000  # Weights are stored as whole thousandths.
 CREDIT = (
@@ -46,7 +46,7 @@ def examples(chunk: Chunk, topics: pa.Table, cue_keys: np.ndarray) -> tuple[scip
     stream, tally = speech.stream, count_stream(speech.stream)
     nothing = pa.record_batch([pa.nulls(len(chunk), field.type) for field in TOPIC_STATE], schema=TOPIC_STATE)
     blocks, _ = gather_blocks(speech, tally, np.ones(len(chunk), bool), nothing)
-    block_of, content = blocks.of(stream.rows, stream.numbers // shifts.BLOCK), is_content(stream.keys)
+    block_of, content = blocks.of(stream.rows, stream.numbers // shifts.BLOCK), shifts.is_telling(stream.keys)
     pauses, turns = blocks.columns["pause"], blocks.columns["turns"]
     measures = shifts.measure_blocks(blocks.offsets, block_of[content], tally.slots[content], pauses, turns)
 

@@ -32,7 +32,9 @@ class LengthScale:
     def fit(cls, lengths: np.ndarray, distances: np.ndarray) -> "LengthScale":
         if len(lengths) < MIN_REFERENCES:
             return cls()
-        shortest, longest = np.quantile(np.maximum(lengths, 1), [0.005, 0.995]).tolist()
+        # A lone long or short conversation would bend the curve to itself, and so look ordinary.
+        edge = np.clip(2 / len(lengths), 0.005, 0.12)
+        shortest, longest = np.quantile(np.maximum(lengths, 1), [edge, 1 - edge]).tolist()
         logs = np.log(np.clip(lengths, shortest, longest))
         degree = min(len(np.unique(logs.round(1))) - 1, 1 if len(logs) < 200 else 2)
         centre = np.polyfit(logs, distances, degree)

@@ -5,6 +5,7 @@ All sums are of integers, so a score is exactly the same however the words were 
 """
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -15,7 +16,8 @@ import pyarrow as pa
 from dialogrank import ragged
 from dialogrank.kernels import kernel
 from dialogrank.salience.keys import KeyTable
-from dialogrank.salience.terms import word_keys
+from dialogrank.salience.terms import is_content, is_phrase, word_keys
+from dialogrank.salience.vocabulary import background
 
 BLOCK = 25  # Words. All else here counts blocks.
 REACHES = (8, 16)  # The windows compared on each side.
@@ -23,7 +25,10 @@ BANDS = ((-9, -4), (-4, -1), (-1, 2), (2, 5), (5, 10))  # Evidence is summed ove
 CUE_BANDS = ((-2, 0), (0, 2))
 SPACING = 10  # A shift scores above all others this near, and is no nearer to either end.
 HORIZON = SPACING + BANDS[-1][1] + REACHES[-1]  # How far on each side a decision reads.
+EVERYDAY_WORDS = 150
 UNIT = 64  # Measures are rounded to this many steps in 1.
+# In those steps: windows share 40% of their words on both sides of a block, and a fifth as many across it.
+STARK_FLANK, STARK_DIP = round(UNIT * math.log(0.4) / 2), round(UNIT * math.log(5) / 2)
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,21 @@ def shift_model() -> ShiftModel:
     return ShiftModel(cues, cue_weights, np.array(stored["weights"]), stored["threshold"])
 
 
+def is_telling(keys: np.ndarray) -> np.ndarray:
+    """Content words, less those that people say whatever the topic."""
+    return is_content(keys) & ~is_phrase(keys) & (_everyday_words().find(keys) < 0)
+
+
+@cache
+def _everyday_words() -> KeyTable:
+    keys = background()[1]
+    return KeyTable(keys[is_content(keys)][:EVERYDAY_WORDS])
+
+
 def measure_blocks(
     offsets: np.ndarray, term_blocks: np.ndarray, slots: np.ndarray, pauses: np.ndarray, turns: np.ndarray
 ) -> np.ndarray:
-    """A row for each measure and a column for each block. `slots` are the content words, `term_blocks` their blocks."""
+    """A row for each measure and a column for each block. `slots` are the telling words, `term_blocks` their blocks."""
     starts, rows = ragged.offsets_for(term_blocks, offsets[-1]), ragged.owners(offsets)
     at, measures = np.arange(offsets[-1]), [np.log1p(np.minimum(pauses / 1000, 20)), np.sqrt(turns) / 2]
     held = np.zeros((slots.max(initial=0) + 1, 2), np.int64)
@@ -53,7 +69,7 @@ def measure_blocks(
         before = starts[at] - starts[np.maximum(at - reach, offsets[rows])]
         after = starts[np.minimum(at + reach, offsets[rows + 1])] - starts[at]
         shared = _shared_words(offsets, starts, slots, reach, held)
-        measures.append(2 * np.sqrt((shared + 0.5) / (np.sqrt(before * after) + 3)))
+        measures.append(np.log((shared + 0.5) / (np.sqrt(before * after) + 3) + 0.02) / 2)
     return np.rint(UNIT * np.array(measures)).astype(np.int64)
 
 
@@ -76,6 +92,11 @@ def find_shifts(offsets: np.ndarray, measures: np.ndarray, cues: np.ndarray, mod
     scores = np.full(offsets[-1], model.threshold)
     scores[inner] = np.einsum("bm,bmn->n", model.weights, band_sums(measures, inner, BANDS))
     scores[inner] += UNIT * np.einsum("bbn->n", band_sums(cues, inner, CUE_BANDS))
+    # In the meetings that the weights were fitted on, people announce a shift. A stark change needs no announcing.
+    overlap = measures[-len(REACHES)]
+    flank = np.minimum(overlap[inner - REACHES[0]], overlap[inner + REACHES[0]])
+    dips = np.where(flank >= STARK_FLANK, flank - overlap[inner] - STARK_DIP, 0)
+    scores[inner] = np.maximum(scores[inner], model.threshold + dips * UNIT)
     high = np.flatnonzero(scores > model.threshold)
     return high[scores[high[:, None] + np.arange(-SPACING, SPACING + 1)].argmax(1) == SPACING]
 

@@ -172,7 +172,7 @@ def _cuts(
         return due
     offsets = ragged.offsets_from(np.diff(blocks.offsets) * is_due)
     chosen = Blocks(offsets, {name: values[due] for name, values in blocks.columns.items()})
-    words = np.flatnonzero(is_due[rows] & ~is_phrase(tally.keys[slots]))
+    words = np.flatnonzero(is_due[rows] & shifts.is_telling(tally.keys[slots]))
     pauses, turns, *cues = (chosen.columns[name] for name in ("pause", "turns", "cue_before", "cue_after"))
     measures = shifts.measure_blocks(offsets, chosen.of(rows[words], in_block[words]), slots[words], pauses, turns)
     return due[shifts.find_shifts(offsets, measures, np.array(cues), shifts.shift_model())]

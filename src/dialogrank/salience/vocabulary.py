@@ -74,7 +74,7 @@ def build_vocabulary(totals: pa.Table, conversation_count: int, word_count: int)
     keys, counts, spread = term_keys(terms), totals["count"].to_numpy(), totals["conversations"].to_numpy()
     lent = np.zeros(len(keys))
     if (added := ENOUGH_CONVERSATIONS - conversation_count) > 0:
-        general, general_keys, shares = _background()
+        general, general_keys, shares = background()
         length = max(word_count / max(conversation_count, 1), MIN_BACKGROUND_LENGTH)
         terms, keys = pa.concat_arrays([terms, general]), np.concatenate([keys, general_keys])
         counts, spread = (np.concatenate([column, np.zeros(len(shares), np.int64)]) for column in (counts, spread))
@@ -108,7 +108,7 @@ def _words_and_true_phrases(terms: pa.Array, keys: np.ndarray, counts: np.ndarra
 
 
 @cache
-def _background() -> tuple[pa.Array, np.ndarray, np.ndarray]:
+def background() -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """Everyday spoken English: the words, their keys, and each one's share of all words."""
     lines = (files(__package__) / "data/background.tsv").read_text("utf-8").splitlines()
     words, per_million = zip(*(line.split("\t") for line in lines if not line.startswith("#")), strict=True)
