@@ -1,9 +1,4 @@
-"""Find the conversations most like a given one, a transcript file or a phrase.
-
-dialogrank similar out call-017
-dialogrank similar out new-call.vtt
-dialogrank similar out "airbags did not deploy"
-"""
+"""Find the conversations most like a given one, a transcript file or a phrase, with the terms they share."""
 
 import argparse
 import json

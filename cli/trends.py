@@ -1,10 +1,6 @@
 """Show what a slice of the conversations says more and less than the rest.
 
 With no slice, the latest seven days are compared with all before them.
-
-  dialogrank trends out --where queue=billing
-  dialogrank trends out --week 2026-W12 --role customer --acts question
-  dialogrank trends out --against last-month/index
 """
 
 import argparse
