@@ -54,16 +54,19 @@ class LengthScale:
 class Calibration:
     whole: LengthScale = field(default_factory=LengthScale)
     partial: LengthScale | None = None  # None where too few references reach a checkpoint.
+    isolated: LengthScale = field(default_factory=LengthScale)  # For the novelty of a whole conversation.
     unusual: float = NEVER  # On the novelty of a whole conversation.
     novelty_alert: float = NEVER
     term_alert: float = NEVER
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
-        scales: dict[str, Any] = {name: stored[name] and LengthScale(**stored[name]) for name in ("whole", "partial")}
+        scales: dict[str, Any] = {
+            name: stored[name] and LengthScale(**stored[name]) for name in ("whole", "partial", "isolated")
+        }
         return cls(**stored | scales)
 
-    def novelty(self, views: Views, distances: np.ndarray) -> np.ndarray:
+    def alert_scores(self, views: Views, distances: np.ndarray) -> np.ndarray:
         """Distances in standard deviations above what is usual at that length."""
         partial = self.partial.standardize(views.lengths, distances) - EARLY_MARGIN if self.partial else 0.0
         return np.where(views.is_whole, self.whole.standardize(views.lengths, distances), partial)
@@ -78,12 +81,13 @@ def calibrate(
         return Calibration()
     own = np.arange(count)
     views = take_views(stream, tally, np.diff(stream.offsets), np.ones(count, bool), checkpoints=True)
-    distances, is_whole = references.compare(views, tally, own), views.is_whole
+    (distances, isolation), is_whole = references.compare(views, tally, own), views.is_whole
     whole = LengthScale.fit(views.lengths[is_whole], distances[is_whole])
     has_enough = len(np.unique(views.rows[~is_whole])) >= MIN_REFERENCES
     partial = LengthScale.fit(views.lengths[~is_whole], distances[~is_whole]) if has_enough else None
-    novelty = Calibration(whole, partial).novelty(views, distances)
-    unusual = _threshold(novelty[is_whole], rate) + SAME_NOVELTY
+    novelty = Calibration(whole, partial).alert_scores(views, distances)
+    isolated = LengthScale.fit(views.lengths[is_whole], isolation[is_whole])
+    unusual = _threshold(isolated.standardize(views.lengths[is_whole], isolation[is_whole]), rate) + SAME_NOVELTY
 
     ranked = count_stream(stream, by_speaker=True) if settings.by_speaker else tally
     windows = advance_windows(stream, ranked, ranking, settings)
@@ -91,11 +95,11 @@ def calibrate(
     if ranking.form != DEFAULT:
         universal = _ranks_without_own(ranking, tally)[tally.slots[windows.entries]]
         scores = rrd(universal, windows.events.ranks, ranking.form, ranking.alpha)
-        return Calibration(whole, partial, unusual, NEVER, _threshold(_peaks(rows, scores, count), rate))
+        return Calibration(whole, partial, isolated, unusual, NEVER, _threshold(_peaks(rows, scores, count), rate))
     scores = insistence(windows, stream, references, own) / allowance(stream.numbers[windows.entries])
     term_alert = max(_threshold(_peaks(rows, scores, count), rate * TERM_ALERT_SHARE), 1.0)
     novelty_alert = _threshold(_peaks(views.rows, novelty, count), rate * (1 - TERM_ALERT_SHARE)) + SAME_NOVELTY
-    return Calibration(whole, partial, unusual, novelty_alert, term_alert)
+    return Calibration(whole, partial, isolated, unusual, novelty_alert, term_alert)
 
 
 def insistence(windows: Windows, stream: Stream, references: References, own: np.ndarray) -> np.ndarray:

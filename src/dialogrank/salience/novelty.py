@@ -11,12 +11,16 @@ from dialogrank.salience.tally import Stream, Tally
 from dialogrank.salience.terms import is_content, is_phrase
 
 NEIGHBOURS = 10
+CIRCLE = 3  # Times as many make up a conversation's circle.
 CHECKPOINTS = np.array([100, 250, 600, 1500])  # Lengths at which an open conversation is compared.
 COUNT_POWER = 0.35
 REPEAT_POWER, MAX_REPEATS = 0.5, 4  # Subjects are repeated where they come up; passing words are not.
 LATE_WEIGHT = 0.5  # A term first said at the end has this weight, and one said at the start has 1 more.
 FUNCTION_WORD_WEIGHT = 0.8
 LOCAL_SCALING = 0.3  # How far a loose cluster of references excuses the distance to it.
+# An odd call on a common subject still lies inside that subject's circle. A rare subject falls between circles: its
+# neighbours do not share its circle, and few references would have it in theirs. In spreads of the distance:
+UNSHARED_WEIGHT, UNWANTED_WEIGHT = 4.5, 0.6
 DENSE_SHARE = 0.12  # A term in more of the references is stored as a full row, which is quicker to add.
 
 
@@ -75,7 +79,14 @@ class References:
             self._starts[:-1][~is_dense], self._starts[1:][~is_dense]
         )
         self._holders[places], self._values[places] = tally.rows, weights
-        self._closeness = self._neighbours(views.offsets, terms, weights, own)[1].mean(1)
+
+        self._nearest_count = min(max(self.count // 10, 1), NEIGHBOURS)
+        self._radii = np.zeros(self.count, np.float32)
+        self._circles = np.zeros((self.count, min(CIRCLE * self._nearest_count, self.count - 1)), np.int64)
+        self._circles, cosines, _, _ = self._neighbours(views.offsets, terms, weights, own)
+        self._radii = cosines[:, -1].astype(np.float32)
+        self._closeness = cosines[:, : self._nearest_count].mean(1)
+        self._distance_spread = self._distances(self._circles, cosines).std()
 
     def find_own(self, names: np.ndarray) -> np.ndarray:
         """Which reference each conversation is itself, or -1."""
@@ -91,15 +102,23 @@ class References:
     def rarity(self, others: np.ndarray) -> np.ndarray:
         return np.log((self.count + 2) / (others + 1))
 
-    def compare(self, views: Views, tally: Tally, own: np.ndarray) -> np.ndarray:
-        """Each view's distance from its nearest references. With nothing to compare with, it is 0."""
+    def compare(self, views: Views, tally: Tally, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each view's distance from its nearest references, and the same with its isolation added.
+
+        Distance alone best finds a subject that no reference has; with isolation, one that a few have.
+        """
         if self.count < 2:
-            return np.zeros(len(views.rows))
+            return np.zeros(len(views.rows)), np.zeros(len(views.rows))
         terms, own = self.find_terms(tally.keys[views.slots]), own[views.rows]
         weights = self._weights(views, tally, terms, own)
-        nearest, cosines = self._neighbours(views.offsets, terms, weights, own)
-        usual = np.maximum(self._closeness[nearest].mean(1), 0.01)
-        return 1 - cosines.mean(1) / usual**LOCAL_SCALING
+        circles, cosines, shared, wanted = self._neighbours(views.offsets, terms, weights, own)
+        isolation = UNSHARED_WEIGHT * (1 - shared) - UNWANTED_WEIGHT * np.log1p(wanted)
+        distances = self._distances(circles, cosines)
+        return distances, distances + self._distance_spread * isolation
+
+    def _distances(self, circles: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        usual = np.maximum(self._closeness[circles[:, : self._nearest_count]].mean(1), 0.01)
+        return 1 - cosines[:, : self._nearest_count].mean(1) / usual**LOCAL_SCALING
 
     def _weights(self, views: Views, tally: Tally, terms: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Unit vectors. Each view is weighted as if it were one of the references, whether or not it is."""
@@ -119,11 +138,15 @@ class References:
 
     def _neighbours(
         self, offsets: np.ndarray, terms: np.ndarray, weights: np.ndarray, own: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        shape = len(own), min(max(self.count // 10, 1), NEIGHBOURS)
-        nearest, cosines, sums = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(self.count, np.float32)
-        _nearest(offsets, terms, weights, own, self._starts, self._holders, self._values, sums, nearest, cosines)
-        return nearest, cosines
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each view's circle and cosines, the part of it that its nearest share, and how many circles it is in."""
+        shape = len(own), self._circles.shape[1]
+        circles, cosines, sums = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(self.count, np.float32)
+        shared, wanted = np.zeros(len(own)), np.zeros(len(own))
+        postings = self._starts, self._holders, self._values
+        known = self._circles, self._radii, self._nearest_count
+        _nearest(offsets, terms, weights, own, *postings, *known, sums, circles, cosines, shared, wanted)
+        return circles, cosines, shared / (self._nearest_count * shape[1]), wanted
 
 
 @kernel
@@ -135,9 +158,14 @@ def _nearest(
     starts: np.ndarray,
     holders: np.ndarray,
     values: np.ndarray,
+    circles: np.ndarray,
+    radii: np.ndarray,
+    nearest_count: int,
     sums: np.ndarray,
     nearest: np.ndarray,
     cosines: np.ndarray,
+    shared: np.ndarray,
+    wanted: np.ndarray,
 ) -> None:
     last = nearest.shape[1] - 1
     for row in range(len(own)):
@@ -152,13 +180,22 @@ def _nearest(
             else:
                 for at in range(len(stored)):
                     sums[np.uint32(holders[start + at])] += weight * stored[at]
-        least = 0.0
+        if own[row] >= 0:
+            sums[own[row]] = 0
+        least, inside = 0.0, 0
         for reference in range(len(sums)):
-            if sums[reference] > least and reference != own[row]:
+            inside += sums[reference] > radii[reference]
+        for reference in range(len(sums)):
+            if sums[reference] > least:
                 to = last
                 while to > 0 and cosines[row, to - 1] < sums[reference]:
                     cosines[row, to], nearest[row, to] = cosines[row, to - 1], nearest[row, to - 1]
                     to -= 1
                 cosines[row, to], nearest[row, to] = sums[reference], reference
                 least = cosines[row, last]
+        wanted[row] = inside
+        for place in range(nearest_count):
+            for member in circles[nearest[row, place]]:
+                shared[row] += sums[member] >= least and sums[member] > 0
+        for reference in range(len(sums)):
             sums[reference] = 0

@@ -72,8 +72,10 @@ class SalienceStage:
 
         own = references.find_own(part_hashes(chunk.parts))
         views = take_views(stream, tally, speech.lengths, chunk.closed, self._alerter.watches_novelty)
-        novelty = self._yardstick.calibration.novelty(views, references.compare(views, tally, own))
-        alerts, alerted, alert_state = self._alerter.advance(speech, ranked, windows, views, novelty, own, now, carried)
+        calibration, (distances, isolation) = self._yardstick.calibration, references.compare(views, tally, own)
+        scores = calibration.alert_scores(views, distances)
+        novelty = calibration.isolated.standardize(views.lengths, isolation)
+        alerts, alerted, alert_state = self._alerter.advance(speech, ranked, windows, views, scores, own, now, carried)
         if self._watch_list:
             entries, watched, heard = self._watch_list.advance(speech, heard, now, settings.window)
             watch_alerts = word_alerts(speech, entries, "watch", self._watch_list.terms.take(watched))
