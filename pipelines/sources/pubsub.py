@@ -50,6 +50,7 @@ class PubSubSource:
         self._known = {number for _, numbers in self._recent for number in numbers}
         # Until messages leased to an earlier run are back, newer ones must not be taken for all there is.
         self._backlog_until = time.monotonic() + _CONNECT_SECONDS + (2 * _LEASE_SECONDS if positions else 0)
+        self._began = time.time()
         self._started: Positions = {} if positions else {f"{self._name} started": []}
         flow = pubsub_v1.types.FlowControl(
             max_bytes=2 * POLL_BYTES,
@@ -75,6 +76,8 @@ class PubSubSource:
                 [message.data for message in new.values()], self._name, list(new), self._options, sent
             )
             moved |= self._remember(list(new))
+            if min(sent) < self._began:  # A backlog comes in no promised order, so it lasts until none of it has come.
+                self._backlog_until = max(self._backlog_until, time.monotonic() + _LEASE_SECONDS)
         backlog = len(self._in_hand) == POLL_MESSAGES or time.monotonic() < self._backlog_until
         return Polled(reading, moved, backlog=backlog)
 
