@@ -1,13 +1,15 @@
 """Google Cloud Pub/Sub, through its client library. `PUBSUB_EMULATOR_HOST` selects the emulator."""
 
 import queue
+import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from google.api_core.exceptions import GoogleAPIError
+from google.api_core.exceptions import Aborted, DeadlineExceeded, GoogleAPIError, ServerError, TooManyRequests
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import pubsub_v1
 
@@ -15,12 +17,16 @@ from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_messages
 from dialogrank.pipelines.sources.outlet import Message
-from dialogrank.pipelines.sources.source import POLL_BYTES, POLL_MESSAGES, Polled, Positions, message_number
+from dialogrank.pipelines.sources.source import POLL_MESSAGES, Polled, Positions, message_number
 from dialogrank.records import Reading
 
 _LEASE_SECONDS = 10  # The shortest that Pub/Sub allows: this long after a crash, what was in hand comes again.
 _REMEMBERED_POLLS = 600
 _CONNECT_SECONDS = 3
+_PULL_MESSAGES = 1000  # The most that one pull gives.
+_PULL_SECONDS = 15
+_PULLS = 4  # Under way at once, for low latency.
+_WAITING_PULLS = 40  # Beyond these, pulling waits for the stream.
 
 
 @contextmanager
@@ -32,7 +38,10 @@ def _explained(address: str) -> Iterator[None]:
 
 
 class PubSubSource:
-    """Its positions are the ids of recent messages: any of them may come again, acknowledged or not."""
+    """Its positions are the ids of recent messages: any of them may come again, acknowledged or not.
+
+    It uses plain pulls. A streaming pull hides outages, and the emulator goes on dealing messages to a dead one.
+    """
 
     ordered = False
 
@@ -41,45 +50,68 @@ class PubSubSource:
         with _explained(self._name):
             self._client = pubsub_v1.SubscriberClient()
         self._path = self._client.subscription_path(project, subscription)
-        self._arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._in_hand: list[Any] = []
-        self._pulling: Any = None
+        self._pulled: queue.Queue[list[Any]] = queue.Queue(_WAITING_PULLS)
+        self._in_hand: list[list[Any]] = []
+        self._acknowledger, self._closed = ThreadPoolExecutor(_PULLS), threading.Event()
+        self._failure: Exception | None = None
+        self._outage = ""
 
     def seek(self, positions: Positions) -> None:
         self._recent = deque(item for item in positions.items() if item[0].startswith(self._name))
         self._known = {number for _, numbers in self._recent for number in numbers}
-        # Until messages leased to an earlier run are back, newer ones must not be taken for all there is.
-        self._backlog_until = time.monotonic() + _CONNECT_SECONDS + (2 * _LEASE_SECONDS if positions else 0)
-        self._began = time.time()
         self._started: Positions = {} if positions else {f"{self._name} started": []}
-        flow = pubsub_v1.types.FlowControl(
-            max_bytes=2 * POLL_BYTES,
-            max_messages=2 * POLL_MESSAGES,
-            min_duration_per_lease_extension=_LEASE_SECONDS,
-            max_duration_per_lease_extension=_LEASE_SECONDS,
-        )
-        self._pulling = self._client.subscribe(self._path, self._arrived.put, flow)
+        # Until messages leased to an earlier run are back, newer ones must not be taken for all there is.
+        self._expect_backlog(_CONNECT_SECONDS + (2 * _LEASE_SECONDS if positions else 0))
+        for _ in range(_PULLS):
+            threading.Thread(target=self._pull, daemon=True).start()
+
+    def _expect_backlog(self, seconds: float) -> None:
+        self._backlog_before, self._backlog_until = time.time(), time.monotonic() + seconds
+
+    def _pull(self) -> None:
+        while not self._closed.is_set():
+            try:
+                answer = self._client.pull(
+                    subscription=self._path, max_messages=_PULL_MESSAGES, timeout=_PULL_SECONDS, retry=None
+                )
+                self._outage = ""
+                if received := list(type(answer).pb(answer).received_messages):
+                    ids = [each.ack_id for each in received]
+                    self._client.modify_ack_deadline(
+                        subscription=self._path, ack_ids=ids, ack_deadline_seconds=_LEASE_SECONDS
+                    )
+                    self._pulled.put(received)
+            except DeadlineExceeded:
+                self._outage = ""  # There was nothing to give.
+            except (ServerError, Aborted, TooManyRequests) as error:
+                self._outage = f"{self._name} ({error})"
+                self._closed.wait(1)
+            except Exception as error:
+                self._failure = error
+                return
 
     def poll(self, final: bool) -> Polled:
-        if self._pulling.done():
+        if self._failure:
             with _explained(self._name):
-                self._pulling.result()
-            raise DialogrankError(f"{self._name}: the subscription closed")
-        self._in_hand = [self._arrived.get() for _ in range(min(self._arrived.qsize(), POLL_MESSAGES))]
-        new = {message_number(message.message_id): message for message in self._in_hand}
+                raise self._failure
+        if outage := self._outage:
+            self._expect_backlog(2 * _LEASE_SECONDS)
+        self._in_hand, size = [], 0
+        while size < POLL_MESSAGES and not self._pulled.empty():
+            self._in_hand.append(self._pulled.get())
+            size += len(self._in_hand[-1])
+        new = {message_number(each.message.message_id): each.message for pull in self._in_hand for each in pull}
         new = {number: message for number, message in new.items() if number not in self._known}
-        moved: Positions = self._started
-        self._started, reading = {}, Reading()
+        moved, self._started, reading = self._started, {}, Reading()
         if new:
-            sent = [message.publish_time.timestamp() for message in new.values()]
-            reading = read_messages(
-                [message.data for message in new.values()], self._name, list(new), self._options, sent
-            )
+            payloads, sent = zip(*((m.data, m.publish_time.ToMicroseconds() / 1e6) for m in new.values()), strict=True)
+            reading = read_messages(payloads, self._name, list(new), self._options, sent)
             moved |= self._remember(list(new))
-            if min(sent) < self._began:  # A backlog comes in no promised order, so it lasts until none of it has come.
-                self._backlog_until = max(self._backlog_until, time.monotonic() + _LEASE_SECONDS)
-        backlog = len(self._in_hand) == POLL_MESSAGES or time.monotonic() < self._backlog_until
-        return Polled(reading, moved, backlog=backlog)
+            # A backlog comes in no promised order, so it lasts until none of it has come for a while.
+            if min(sent) < self._backlog_before:
+                self._backlog_until = max(self._backlog_until, time.monotonic() + _CONNECT_SECONDS)
+        backlog = size >= POLL_MESSAGES or time.monotonic() < self._backlog_until
+        return Polled(reading, moved, backlog=backlog, waiting_for=outage)
 
     def _remember(self, numbers: list[int]) -> Positions:
         self._recent.append((f"{self._name} {numbers[0]}", numbers))
@@ -92,14 +124,15 @@ class PubSubSource:
         return moved
 
     def acknowledge(self) -> None:
-        for message in self._in_hand:
-            message.ack()
+        """None is waited for: a message whose acknowledgement is lost comes again, and is known."""
+        for pull in self._in_hand:
+            ids = [each.ack_id for each in pull]
+            self._acknowledger.submit(self._client.acknowledge, subscription=self._path, ack_ids=ids, retry=None)
         self._in_hand = []
 
     def close(self) -> None:
-        if self._pulling is not None and not self._pulling.done():
-            self._pulling.cancel()
-            self._pulling.result()
+        self._closed.set()
+        self._acknowledger.shutdown()
         self._client.close()
 
 
