@@ -6,7 +6,6 @@ python -m tests.engines.isolated python -m benchmarks.engines [batch stream load
 import argparse
 import os
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -76,23 +75,21 @@ class Trials:
         """One word a message, with a worker and a task manager killed and the job upgraded on the way."""
         topic, stream = self.launch("--lanes=4", "--roll=10")
         stream_through_failures(stream, topic, messages_of(self.archive))
-        stream.wait_for_closes(count_in(self.local, "conversations"), self.work / "closed")
-        stream.drain()
+        stream.finish(count_in(self.local, "conversations"), self.work / "closed")
         return self.compare(stream.out, "stream")
 
-    def load(self, lanes: int = 4, history: int = 180, seconds: int = 120) -> str:
+    def load(self, lanes: int = 4, history: int = 120, warm_up: int = 60, seconds: int = 60) -> str:
         """Calls that are some minutes old go on in real time. The cost is the CPU time of those last `seconds`."""
-        topic, stream = self.launch(f"--lanes={lanes}")
-        talk = list(self.talk(lanes * CALLS_A_LANE, history + seconds))
+        topic, stream = self.launch(f"--lanes={lanes}", "--idle=45")
+        talk = list(self.talk(lanes * CALLS_A_LANE, history + warm_up + seconds))
         send(topic, [as_message(row) for due, row in talk if due < history])
-        stream.wait_for_rows()
-        before, live = self.cpu_seconds(), [(due, row) for due, row in talk if due >= history]
         with closing(open_outlet(topic, {}, "load")) as outlet:
-            words = play(live, outlet, speed=1) * WORDS_A_MESSAGE
-        time.sleep(20)  # For the records that wait out the lateness.
+            play([(due, row) for due, row in talk if history <= due < history + warm_up], outlet, speed=1)
+            before = self.cpu_seconds()
+            words = play([(due, row) for due, row in talk if due >= history + warm_up], outlet, 1) * WORDS_A_MESSAGE
         spent, checkpoint = self.cpu_seconds() - before, self.flink.rest(f"jobs/{stream.job}/checkpoints")["latest"]
-        stream.drain()
-        counted = pq.read_table(self.s3.download(f"{stream.out}/conversations", self.work / "load"))["word_count"]
+        stream.finish(lanes * CALLS_A_LANE, self.work / "load")  # The idle timers close them.
+        counted = pq.read_table(self.work / "load/conversations")["word_count"]
         assert sum(counted.to_pylist()) == len(talk) * WORDS_A_MESSAGE
         costs = ", ".join(f"{name} {1e6 * cost / words:.0f} µs" for name, cost in spent.items())
         state = checkpoint["completed"]["state_size"] / (lanes * CALLS_A_LANE)

@@ -4,19 +4,19 @@ import argparse
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
-Defaults = dict[str, int | None]  # None is for a switch.
+Defaults = dict[str, int]
 
 BATCH_DEFAULTS: Defaults = {
     "--environment_cache_millis": 5_000,  # Or else every stage starts its Python workers anew.
-    "--number_of_execution_retries": 3,
-    "--execution_retry_delay": 8_000,  # Long enough for a worker that died to leave that cache.
 }
 STREAM_DEFAULTS: Defaults = {
     "--checkpointing_interval": 10_000,  # Rows are written only once a checkpoint holds them.
     # Beam keeps stable input in a ring of this many buffers plus one. With the default of 1, the ring wraps after a
     # single failed checkpoint, and lets through rows that no checkpoint holds.
     "--num_concurrent_checkpoints": 10,
-    "--enable_stable_input_drain": None,  # Or else the job cannot be drained.
+    # A stream restarts without end, whatever limit the cluster sets for batch jobs. Beam ignores these two in batch.
+    "--number_of_execution_retries": 2**31 - 1,
+    "--execution_retry_delay": 5_000,
     "--max_bundle_size": 20_000,  # Messages are parsed a bundle at a time.
 }
 
@@ -27,8 +27,5 @@ class FlinkJobOptions(PipelineOptions):
     @classmethod
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--savepoint_path")
-        for name, value in (BATCH_DEFAULTS | STREAM_DEFAULTS).items():
-            if value is None:
-                parser.add_argument(name, action="store_true", default=None)
-            elif name != "--environment_cache_millis":  # That one Beam knows.
-                parser.add_argument(name, type=int)
+        for name in STREAM_DEFAULTS:
+            parser.add_argument(name, type=int)

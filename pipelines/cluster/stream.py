@@ -52,7 +52,7 @@ def stream_on_cluster(
     if live.alerts != "-":
         brokers.check(live.alerts, "--alerts")
     if math.isfinite(live.until_idle):
-        raise DialogrankError("--until-idle is for the local runner: on a cluster, drain the job to end it")
+        raise DialogrankError("--until-idle is for the local runner: on a cluster, stop the job there")
     out, version = place(folder), current_version(place(index))
     runner.check_shared(out)
     launched = read_version(version).version
@@ -106,7 +106,7 @@ def _check_resumption(out: Place, earlier: dict[str, Any] | None, now: dict[str,
         if old[name] != new[name]:
             raise DialogrankError(
                 f"the job being resumed ran with {name} {old[name]}, not {new[name]}: "
-                "to change it, drain that job and start one in a new folder"
+                "to change it, let that job finish, and start one in a new folder"
             )
 
 

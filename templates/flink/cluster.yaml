@@ -12,6 +12,10 @@ spec:
     execution.checkpointing.dir: s3://bucket/flink/checkpoints
     execution.checkpointing.savepoint-dir: s3://bucket/flink/savepoints
     execution.checkpointing.externalized-checkpoint-retention: RETAIN_ON_CANCELLATION
+    # For batch jobs. The delay lets a Python worker that died leave Beam's cache, which keeps it for 5 s.
+    restart-strategy.type: fixed-delay
+    restart-strategy.fixed-delay.attempts: "3"
+    restart-strategy.fixed-delay.delay: 8 s
     high-availability.type: kubernetes
     high-availability.storageDir: s3://bucket/flink/recovery
   podTemplate:

@@ -168,6 +168,9 @@ class Flink:
             "rest.port": self.rest_port,
             "classloader.resolve-order": "parent-first",
             "execution.checkpointing.dir": (self.folder / "checkpoints").as_uri(),
+            "restart-strategy.type": "fixed-delay",
+            "restart-strategy.fixed-delay.attempts": 3,
+            "restart-strategy.fixed-delay.delay": "8 s",
             "heartbeat.interval": "1 s",
             "heartbeat.timeout": "180 s",
             "pekko.ask.timeout": "120 s",
@@ -206,9 +209,9 @@ class Flink:
         entries = self.rest(f"jobs/{job}/exceptions")["exceptionHistory"]["entries"]
         return entries[0]["stacktrace"] if entries else "no failure is recorded"
 
-    def stop(self, job, drain=False):
+    def stop(self, job):
         """Stops a job with a savepoint, and returns its path."""
-        body = {"drain": drain, "targetDirectory": (self.folder / "savepoints").as_uri()}
+        body = {"targetDirectory": (self.folder / "savepoints").as_uri()}
         request = f"jobs/{job}/savepoints/{self.rest(f'jobs/{job}/stop', body)['request-id']}"
         wait_until(lambda: self.rest(request)["status"]["id"] == "COMPLETED")
         operation = self.rest(request)["operation"]

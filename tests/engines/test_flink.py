@@ -60,13 +60,12 @@ def test_analyze_gives_the_local_rows_though_a_worker_dies_after_writing(flink, 
     assert_same_rows(tables_in(s3.download(f"{bucket}/out", tmp_path / "out")), tables_in(demo))
 
 
-def test_a_stream_loses_and_repeats_nothing_through_kills_an_upgrade_and_a_drain(flink, s3, demo, own_model, tmp_path):
+def test_a_stream_loses_and_repeats_nothing_through_kills_and_an_upgrade(flink, s3, demo, own_model, tmp_path):
     from confluent_kafka import Consumer, TopicPartition
 
     index, out = shutil.copytree(demo / "index", own_model.parent / "index"), f"{s3.bucket()}/live"
     away = own_model.parent.with_name("out-of-sight")
     messages, expected = messages_of(EXAMPLES, stagger=0.5), tables_in(demo)
-    del messages[-1]  # This close is left to the drain.
 
     class StreamFromOwnDisk(Stream):
         def launch(self, *flags):
@@ -86,8 +85,7 @@ def test_a_stream_loses_and_repeats_nothing_through_kills_an_upgrade_and_a_drain
         stream.launch(FAST_CHECKPOINTS)
         send(topic, [("call", b"{not json")])
         stream_through_failures(stream, topic, messages, FAST_CHECKPOINTS)
-        stream.wait_for_closes(len(expected["conversations"]) - 1, tmp_path / "closed")
-        stream.drain()
+        stream.finish(len(expected["conversations"]), tmp_path / "closed")
         with closing(Consumer({"bootstrap.servers": kafka.servers, "group.id": "test"})) as consumer:
             consumer.assign([TopicPartition(alerts.rpartition("/")[2], 0, 0)])
             sent = {json.loads(message.value())["alert_id"] for message in consumer.consume(1000, 3)}

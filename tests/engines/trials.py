@@ -38,6 +38,7 @@ class Stream:
         assert launched.returncode == 0, launched.stderr
         wait_until(self.flink.live_jobs, timeout=PATIENCE)
         (self.job,) = self.flink.live_jobs()
+        self.wait(lambda: self.flink.checkpoints(self.job)["completed"])
         return launched
 
     def files(self, table):
@@ -47,12 +48,6 @@ class Stream:
         """Until the job has published something more."""
         before = len(self.files("acts"))
         self.wait(lambda: len(self.files("acts")) > before)
-
-    def wait_for_closes(self, count, folder):
-        def closed():
-            return pq.read_table(self.s3.download(f"{self.out}/conversations", folder)).num_rows
-
-        self.wait(lambda: closed() >= count)
 
     def wait(self, condition):
         def is_met():
@@ -83,8 +78,15 @@ class Stream:
         wait_until(lambda: not self.flink.live_jobs())
         self.launch(f"--savepoint_path={savepoint}", *flags)
 
-    def drain(self):
-        self.flink.stop(self.job, drain=True)
+    def finish(self, conversations, folder):
+        """Stops the job once both branches have published the last rows of that many conversations."""
+
+        def closed(table):
+            rows = pq.read_table(self.s3.download(f"{self.out}/{table}", folder / table))
+            return len(rows["conversation_id"].unique())
+
+        self.wait(lambda: min(closed("conversations"), closed("speakers")) >= conversations)
+        self.flink.stop(self.job)
         wait_until(lambda: not self.flink.live_jobs())
 
 

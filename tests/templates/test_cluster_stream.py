@@ -41,7 +41,7 @@ def launch(command, demo, monkeypatch, tmp_path):
         (["-"], "SOURCE must be kafka://"),
         (["pubsub://synthetic/talk"], "only on Dataflow"),
         ([TOPIC, "--alerts", "alerts.jsonl"], "--alerts must be kafka://"),
-        ([TOPIC, "--until-idle", 5], "drain the job"),
+        ([TOPIC, "--until-idle", 5], "stop the job there"),
         ([TOPIC, "--lanes", 0], "--lanes must be"),
         ([TOPIC, "--by-speakers"], "unrecognized arguments: --by-speakers"),
     ],
