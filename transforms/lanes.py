@@ -4,18 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank import ragged
 from dialogrank.hashing import hash_strings
 
+_LONG_RUN = 500  # Rows of one conversation, from which slicing is quicker than copying.
+
 
 def split_by_hash(table: pa.Table, column: str, lanes: int) -> Iterator[tuple[int, pa.Table]]:
     """The rows of each lane that has any, in their order. Equal values of `column` share a lane."""
-    values = table[column].combine_chunks().dictionary_encode()
-    lane = (hash_strings(values.dictionary) % np.uint64(lanes)).astype(np.uint16)[values.indices.to_numpy()]
-    offsets = ragged.offsets_for(lane, lanes)
-    used = np.flatnonzero(np.diff(offsets)).tolist()
-    if len(used) > 1:
-        table = table.take(np.argsort(lane, kind="stable"))
-    for number in used:
-        yield number, table.slice(offsets[number], offsets[number + 1] - offsets[number])
+    runs = pc.run_end_encode(table[column].combine_chunks())
+    stops = runs.run_ends.to_numpy()
+    starts, lane = (
+        np.append(0, stops[:-1])[: len(stops)],
+        (hash_strings(runs.values) % np.uint64(lanes)).astype(np.uint16),
+    )
+    order, offsets = np.argsort(lane, kind="stable"), ragged.offsets_for(lane, lanes)
+    starts, stops = starts[order], stops[order]
+    bounds = ragged.offsets_from(stops - starts)[offsets]
+    if len(table) > _LONG_RUN * len(stops):
+        table = pa.concat_tables(table[start:stop] for start, stop in zip(starts, stops, strict=True))
+    elif lanes > 1:
+        table = table.take(ragged.ranges(starts, stops))
+    for number in np.flatnonzero(np.diff(bounds)).tolist():
+        yield number, table[bounds[number] : bounds[number + 1]]

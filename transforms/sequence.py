@@ -12,15 +12,16 @@ import pyarrow.compute as pc
 from dialogrank.branches import CHUNK_WORDS
 from dialogrank.chunk import Chunk
 from dialogrank.ipc import from_bytes, to_bytes
-from dialogrank.records import Reading, join_readings
+from dialogrank.records import RECORDS, Reading, join_readings, make_records
 from dialogrank.sequencing import Sequencer
-from dialogrank.sequencing.limit import gather_within_limit, rough_word_counts
+from dialogrank.sequencing.limit import gather_within_limit
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.lanes import split_by_hash
 from dialogrank.transforms.spill import fetch, store
 
 MAX_LANES = 1 << 16
+_WORD_BYTES = 6
 _REJECTS = "rejects"
 
 Parcel = tuple[int, bytes]  # Roughly how many words, and the records that hold them.
@@ -60,7 +61,9 @@ def _batches(size: object) -> beam.PTransform:
 
 
 def _word_count(records: pa.Table) -> int:
-    return pc.sum(rough_word_counts(records), min_count=0).as_py()
+    """Roughly, and without reading the text."""
+    turns = "text" in records.column_names and not pc.all(records["is_word"]).as_py()
+    return max(len(records), records["text"].nbytes // _WORD_BYTES if turns else 0)
 
 
 def _reading_size(reading: Reading) -> int:
@@ -73,7 +76,9 @@ def _lane_size(lane: tuple[int, Iterable[Parcel]]) -> int:
 
 def _parcels(readings: list[Reading], lanes: int) -> Iterator[tuple[int, Parcel]]:
     joined = join_readings(readings)
-    records, rejects = joined.records.combine_chunks(), joined.rejects
+    # Most columns are empty in any one input, and would be half of what is shuffled.
+    used = [name for name in RECORDS.names if joined.records[name].null_count < len(joined.records)]
+    records, rejects = joined.records.select(used if len(joined.records) else RECORDS.names), joined.rejects
     for lane, share in split_by_hash(records, "conversation_id", lanes):
         words = _word_count(share)
         count("words_read", words)
@@ -83,11 +88,15 @@ def _parcels(readings: list[Reading], lanes: int) -> Iterator[tuple[int, Parcel]
         yield -random.randint(1, lanes), (len(rejects), store(to_bytes(rejects)))
 
 
+def _widened(records: pa.Table) -> pa.Table:
+    return make_records(dict(zip(records.column_names, records.columns, strict=True)))
+
+
 def _order(lanes: list[tuple[int, Iterable[Parcel]]], sequencer: Sequencer) -> Iterator[Any]:
     def opened(of_rejects: bool) -> Iterator[pa.Table]:
         return (from_bytes(fetch(data)) for lane, parcels in lanes if (lane < 0) == of_rejects for _, data in parcels)
 
-    records, too_long = gather_within_limit(opened(of_rejects=False))
+    records, too_long = gather_within_limit(map(_widened, opened(of_rejects=False)))
     chunk, rejects = sequencer.finish(records)
     del records
     rejects = pa.concat_tables(

@@ -66,7 +66,6 @@ class Place:
     def move_to(self, target: "Place") -> None:
         Path(target.path).parent.mkdir(parents=True, exist_ok=True)
         os.replace(self.path, target.path)
-        _sync_folder(Path(target.path).parent)
 
     def remove(self) -> None:
         """Removes a file or a whole folder, if it is there."""
@@ -76,9 +75,11 @@ class Place:
             Path(self.path).unlink(missing_ok=True)
 
     def move_files(self, names: Sequence[str], target: "Place") -> None:
-        """From this folder to that one, in no promised order."""
+        """From this folder to that one, in no promised order. The moves survive a power cut."""
         for name in names:
             (self / name).move_to(target / name)
+        for folder in {Path(target.path, name).parent for name in names}:
+            _sync_folder(folder)
 
     def remove_files(self, names: Sequence[str]) -> None:
         for name in names:

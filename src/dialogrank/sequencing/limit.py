@@ -22,7 +22,7 @@ def gather_within_limit(batches: Iterable[pa.Table]) -> tuple[pa.Table, pa.Table
     unchecked, refused = 0, pa.array([], pa.string())
     for batch in batches:
         kept.append(_without(batch, refused))
-        unchecked += pc.sum(rough_word_counts(kept[-1]), min_count=0).as_py()
+        unchecked += kept[-1]["text"].nbytes // 2  # No fewer than its words, and free to find.
         if unchecked > MAX_WORDS:
             gathered = pa.concat_tables(kept)
             counts = _words_by_conversation(gathered)
