@@ -27,7 +27,7 @@ spec:
   jobManager:
     resource: {cpu: 1, memory: 2048m}
   taskManager:
-    resource: {cpu: 2, memory: 8192m}
+    resource: {cpu: 4, memory: 8192m}
     podTemplate:
       spec:
         containers:
