@@ -9,7 +9,6 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from dialogrank.errors import DialogrankError
 
@@ -34,8 +33,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not find_spec(f"dialogrank.cli.{name}"):
-            continue
         module = import_module(f"dialogrank.cli.{name}")
         about = module.__doc__ or ""
         command = commands.add_parser(name, help=about.partition("\n")[0], description=about, allow_abbrev=False)

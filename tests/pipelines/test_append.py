@@ -11,17 +11,6 @@ from tests.processes import tables_in, write_lines
 
 
 @pytest.fixture
-def archive(tmp_path):
-    write_night(tmp_path / "in", 1)
-    return tmp_path / "in"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def append(command, out):
     def run(*arguments):
         status, printed, error = command("analyze", *arguments, "-o", out, "--model", "fast", "--append")

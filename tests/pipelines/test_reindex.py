@@ -20,12 +20,6 @@ DAY = 86_400
 
 
 @pytest.fixture
-def archive(tmp_path):
-    write_night(tmp_path / "in", 1)
-    return tmp_path / "in"
-
-
-@pytest.fixture
 def index(tmp_path):
     return tmp_path / "index"
 

@@ -32,11 +32,6 @@ def watched(tmp_path):
     return tmp_path / "in"
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 @contextmanager
 def streaming(watched, out, index, **live):
     """A stream in a thread of this process, drained when the block ends."""

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank import ragged
-from dialogrank.chunk import Timing
+from dialogrank.chunk import FACTS, Timing
 from dialogrank.ipc import single_batch
 from dialogrank.records import TIMESTAMP
 from dialogrank.sequencing.metadata import merge_metadata
@@ -22,13 +22,8 @@ OPEN_PARTS = pa.schema(
         "clock": pa.float64(),
         "origin": pa.float64(),
         "voices": pa.list_(VOICE),
-        "word_count": pa.int64(),
-        "speaker_count": pa.int32(),
-        "started_at": TIMESTAMP,
-        "start": pa.float64(),
-        "end": pa.float64(),
-        "timed": pa.bool_(),
-        "metadata": pa.string(),
+        **{fact.name: fact.type for fact in FACTS},
+        "metadata": pa.string(),  # As JSON, until the part closes.
     }
 )
 
