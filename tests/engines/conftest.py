@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 
 from tests.engines.isolated import is_isolated
@@ -7,9 +9,13 @@ from tests.engines.isolated import is_isolated
 def s3(tmp_path_factory):
     if not is_isolated():
         pytest.skip("run these with `make test-flink`, which gives them a network of their own")
+    from botocore.loaders import JSONFileLoader
+
     from tests.engines.cluster import S3
 
-    with S3(tmp_path_factory.mktemp("s3")) as server:
+    with S3(tmp_path_factory.mktemp("s3")) as server, pytest.MonkeyPatch.context() as patch:
+        # Beam makes a new client for every call, and each would parse the same megabytes of definitions.
+        patch.setattr(JSONFileLoader, "load_file", staticmethod(cache(JSONFileLoader().load_file)))
         yield server
 
 

@@ -88,11 +88,11 @@ def test_a_stream_loses_and_repeats_nothing_through_kills_and_an_upgrade(flink, 
         stream.finish(len(expected["conversations"]), tmp_path / "closed")
         with closing(Consumer({"bootstrap.servers": kafka.servers, "group.id": "test"})) as consumer:
             consumer.assign([TopicPartition(alerts.rpartition("/")[2], 0, 0)])
-            sent = {json.loads(message.value())["alert_id"] for message in consumer.consume(1000, 3)}
+            sent = {json.loads(message.value())["alert_id"] for message in consumer.consume(1000, 5)}
 
     found = tables_in(s3.download(out, tmp_path / "out"))
     assert found.pop("rejects")["raw"].to_pylist() == ["{not json"]
-    assert_same_rows(found, tables_in(demo, leave_out=["rejects"]))
+    assert_same_rows(found, {name: table for name, table in expected.items() if name != "rejects"})
     assert sent == set(expected["alerts"]["alert_id"].to_pylist()) != set()
     assert Output(tmp_path / "out").index().version == load_index(demo / "index").version
     written = [*flink.folder.glob("**/*.log"), tmp_path / "out/run.json"]
