@@ -23,7 +23,10 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     parser.add_argument("--no-mask", dest="mask", action="store_false", help=about)
     add_salience_options(parser)
     add_read_options(parser)
-    parser.epilog = "Beam's own flags, such as --runner, are passed on. Put them last."
+    about = "DirectRunner (the default, on this machine), FlinkRunner or DataflowRunner"
+    as_flag = "--runner={}".format
+    parser.add_argument("--runner", dest="beam_flags", action="append", type=as_flag, metavar="NAME", help=about)
+    parser.epilog = "Beam's other flags are passed on. Put them last."
     parser.set_defaults(beam_flags=[], model=DEFAULT_MODEL)
 
 

@@ -44,7 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments, unknown = build_parser().parse_known_args(argv)
     if "beam_flags" in arguments:
-        arguments.beam_flags = unknown
+        arguments.beam_flags += unknown
     elif unknown:
         arguments.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     logging.basicConfig(format="dialogrank: %(message)s")

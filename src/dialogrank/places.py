@@ -124,6 +124,7 @@ def _sync_folder(folder: Path) -> None:
 def _locked(path: str, purpose: str) -> Iterator[None]:
     from fasteners import InterProcessLock
 
+    Path(path).parent.mkdir(parents=True, exist_ok=True)  # If that fails, this names the path more plainly.
     lock = InterProcessLock(path)
     if not lock.acquire(blocking=False):
         raise DialogrankError(f"another dialogrank process is {purpose}")
