@@ -5,4 +5,4 @@ A word's path: `lexicon` (spelling to token), `cues` (what surrounds it), `linea
 """
 
 SHIPPED_MODELS = ("accurate", "fast", "fine")
-DEFAULT_MODEL = "fast"
+DEFAULT_MODEL = "accurate"

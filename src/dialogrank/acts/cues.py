@@ -132,7 +132,7 @@ def link(chunk: Chunk) -> Links:
     links = Links(*np.full((len(Links._fields), len(chunk.words)), -1, np.int32))
     channel = chunk.column("channel")
     tallies = np.zeros((2, channel.max() + 1), np.int32)
-    _link(chunk.offsets, chunk.closed.copy(), channel, chunk.column("clock"), tallies, *links)
+    _link(chunk.offsets, chunk.closed.copy(), channel, chunk.column("clock"), tallies, links)
     return links
 
 
@@ -155,26 +155,15 @@ def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) ->
 def describe(speech: Speech, links: Links, rows: np.ndarray) -> np.ndarray:
     """The cues of the words in `rows`, whose horizons must be complete."""
     cues = np.zeros((len(rows), CUE_COUNT), np.int32)
-    _describe(rows, cues, *links, *speech)
+    _describe(rows, cues, links, speech)
     return cues
 
 
 @kernel
 def _link(
-    offsets: np.ndarray,
-    closed: np.ndarray,
-    channel: np.ndarray,
-    clock: np.ndarray,
-    tallies: np.ndarray,
-    previous: np.ndarray,
-    following: np.ndarray,
-    earliest: np.ndarray,
-    latest: np.ndarray,
-    thread: np.ndarray,
-    run_start: np.ndarray,
-    share: np.ndarray,
-    lately: np.ndarray,
+    offsets: np.ndarray, closed: np.ndarray, channel: np.ndarray, clock: np.ndarray, tallies: np.ndarray, links: Links
 ) -> None:
+    previous, following, earliest, latest, thread, run_start, share, lately = links
     threads = 0
     for part in range(len(closed)):
         first, stop = offsets[part], offsets[part + 1]
@@ -221,30 +210,10 @@ def _pause(seconds: float, timing: int, opens_turn: bool, others: int) -> int:
 
 
 @kernel
-def _describe(
-    rows: np.ndarray,
-    cues: np.ndarray,
-    previous: np.ndarray,
-    following: np.ndarray,
-    earliest: np.ndarray,
-    latest: np.ndarray,
-    thread: np.ndarray,
-    run_start: np.ndarray,
-    share: np.ndarray,
-    lately: np.ndarray,
-    token: np.ndarray,
-    mark: np.ndarray,
-    marks_before: np.ndarray,
-    case: np.ndarray,
-    usual_duration: np.ndarray,
-    unnamed: np.ndarray,
-    last_phone: np.ndarray,
-    channel: np.ndarray,
-    start: np.ndarray,
-    end: np.ndarray,
-    timing: np.ndarray,
-    opens_turn: np.ndarray,
-) -> None:
+def _describe(rows: np.ndarray, cues: np.ndarray, links: Links, speech: Speech) -> None:
+    previous, following, earliest, latest, _, run_start, share, lately = links
+    token, mark, marks_before, case, usual_duration, unnamed, last_phone = speech[:7]
+    channel, start, end, timing, opens_turn = speech[7:]
     for row in range(len(rows)):
         word = rows[row]
         first, last, speaker = earliest[word], latest[word], channel[word]

@@ -42,7 +42,7 @@ class LinearSettings:
     iterations: int = 4
     l2: float = 0.5  # For "lbfgs".
     min_count: int = 3
-    max_features: int = 80_000  # Those with the largest weights are kept.
+    max_features: int = 60_000  # Those with the largest weights are kept.
     passes: int = 12  # Of `refit`, which follows CRFsuite.
 
 

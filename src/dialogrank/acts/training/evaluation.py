@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.acts import metrics
+from dialogrank.acts.lexicon import UNMARKED, marks_of
 from dialogrank.acts.metrics import Acts
 from dialogrank.acts.models import ActModel, log_odds
 from dialogrank.acts.schema import BASIC_ACTS
@@ -15,7 +16,7 @@ from dialogrank.acts.stage import ActStage
 from dialogrank.acts.training.corpus import Corpus, changes
 from dialogrank.acts.training.mrda import FINE_ACTS
 from dialogrank.acts.training.styles import CONDITIONS, Style, present
-from dialogrank.chunk import Chunk
+from dialogrank.chunk import Chunk, Timing
 from dialogrank.errors import DialogrankError
 from dialogrank.stage import run_stage
 
@@ -55,7 +56,12 @@ def evaluate(model: ActModel, corpus: Corpus, style: Style) -> Outcome:
 
 def relabel(model: ActModel, corpus: Corpus) -> Corpus:
     """The corpus with the model's acts, found with all punctuation in view, and cut at the corpus's own ends too."""
-    found = evaluate(model, corpus, Style(messages=1)).found
+    words = corpus.words["word"]
+    if corpus.column("timing").max() == Timing.ESTIMATED:
+        # People who type leave the last stop out, where a transcriber would mean that the speaker broke off.
+        unfinished = corpus.last & (marks_of(words) == UNMARKED)
+        words = pc.if_else(unfinished, pc.binary_join_element_wise(words, ".", ""), words)
+    found = evaluate(model, corpus.replace(word=words), Style(messages=1)).found
     act = np.empty(len(corpus), np.int64)
     act[corpus.by_voice] = np.repeat(np.arange(len(found.names)), found.word_counts)
     relabelled = corpus.replace(act_id=np.cumsum(corpus.first | changes(act)), act=pa.array(found.names).take(act))

@@ -77,8 +77,10 @@ def in_any_style(corpus: Corpus, rng: np.random.Generator) -> Iterator[tuple[Cor
     shares = np.cumsum(list(_MIX.values())) / sum(_MIX.values())
     for number, drawn in enumerate(np.searchsorted(shares, (np.arange(groups) + rng.random()) / groups)):
         style, part = list(_MIX)[drawn], corpus.where(group == number)
-        if rng.random() < _NOISY_SHARE[style.punctuation]:
-            part = as_recognised(part, rng)
+        if part.column("timing").max() == Timing.ESTIMATED and rng.random() < 0.6:
+            style = Style("turns", messages=0.8)  # Most likely a chat, so mostly shown as one.
+        elif rng.random() < _NOISY_SHARE[style.punctuation]:
+            part = as_recognised(part, rng, typed=style.layout == "turns" and rng.random() < 0.5)
             case = style.case if rng.random() < 0.85 else not style.case
             style = replace(style, case=case, caption_words=rng.integers(5, 25), caption_pause=rng.uniform(0.4, 1.5))
         if len(part):

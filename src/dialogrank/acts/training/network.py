@@ -18,9 +18,9 @@ _NOISE_POOL = 1 << 22
 class Shape:
     """The layers' widths are multiples of `lanes.WIDTH`."""
 
-    word_widths: Sequence[int] = (64, 48, 32, 16, 8, 0, 0, 24, 8, 16, 16, 8)  # By word cue. The LSTM recalls its own.
-    first: int = 144
-    lstms: Sequence[int] = (120,)
+    word_widths: Sequence[int] = (64, 48, 48, 32, 24, 24, 16, 24, 16, 16, 24, 8)  # By word cue.
+    first: int = 240
+    lstms: Sequence[int] = (96,)
     top: int = 120
 
     @classmethod
@@ -76,6 +76,9 @@ class Encoder(nn.Module):
             layers.append(self._drop(lstm(layers[-1])[0]))
         return self.top(torch.cat(layers, 2)).relu()
 
+    def _dense_layers(self) -> dict[str, nn.Linear]:
+        return {"words": self.words, "top": self.top, "labels": self.labels}
+
     def _drop(self, values: Tensor) -> Tensor:
         if not self.training:
             return values
@@ -85,8 +88,8 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def export(self) -> dict[str, np.ndarray]:
         tensors = {"embedding": self.vectors(torch.arange(len(self.fixed))), "cue_table": self.cue_table()}
-        for name in ("words", "top", "labels"):
-            tensors |= {f"{name}.weight": getattr(self, name).weight.T, f"{name}.bias": getattr(self, name).bias}
+        for name, layer in self._dense_layers().items():
+            tensors |= {f"{name}.weight": layer.weight.T, f"{name}.bias": layer.bias}
         for number, lstm in enumerate(self.lstms):
             tensors[f"lstm{number}.weight"], tensors[f"lstm{number}.recurrent"] = (
                 lstm.weight_ih_l0.T,
@@ -107,8 +110,9 @@ class Encoder(nn.Module):
         self.mapping.copy_(torch.eye(len(self.mapping)))
         self.cue_values.zero_()
         self.cue_base = saved["cue_table"]
-        for name in ("words", "top", "labels")[: 2 + with_labels]:
-            getattr(self, name).load_state_dict({"weight": saved[f"{name}.weight"].T, "bias": saved[f"{name}.bias"]})
+        for name, layer in self._dense_layers().items():
+            if with_labels or layer is not self.labels:
+                layer.load_state_dict({"weight": saved[f"{name}.weight"].T, "bias": saved[f"{name}.bias"]})
         for number, lstm in enumerate(self.lstms):
             lstm.weight_ih_l0.copy_(saved[f"lstm{number}.weight"].T)
             lstm.weight_hh_l0.copy_(saved[f"lstm{number}.recurrent"].T)

@@ -44,9 +44,9 @@ def simulate_recogniser(corpus: Corpus, style: Style, rate: float) -> Chunk:
     return present(heard if len(heard) else corpus, style)[1]
 
 
-def as_recognised(corpus: Corpus, rng: np.random.Generator) -> Corpus:
-    """The corpus as one made-up recogniser writes it, whose habits are drawn at random."""
-    corpus = _repunctuate(_tidy(corpus, rng), rng)
+def as_recognised(corpus: Corpus, rng: np.random.Generator, typed: bool = False) -> Corpus:
+    """The corpus as one made-up recogniser or typist writes it, whose habits are drawn at random."""
+    corpus = _repunctuate(_tidy(corpus, rng), rng, typed)
     return _retime(word_errors(corpus, rng.uniform(0, 0.12), rng), rng) if len(corpus) else corpus
 
 
@@ -66,7 +66,7 @@ def _tidy(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     return corpus.where(rng.random(len(corpus)) >= chance)
 
 
-def _repunctuate(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+def _repunctuate(corpus: Corpus, rng: np.random.Generator, typed: bool) -> Corpus:
     """Recognisers end nearly every turn with a stop, place commas their own way, and miss or invent some marks."""
     if not len(corpus):
         return corpus
@@ -95,6 +95,7 @@ def _repunctuate(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     marks[(marks == lexicon.QUESTION_MARK) & (sometimes(slip) | (is_statement & sometimes(0.8)))] = lexicon.PERIOD
     stops = (ends_turn & sometimes(rng.uniform(0.4, 1))) | ((corpus.last | (pause > 0.5)) & sometimes(slip))
     marks[(marks < lexicon.PERIOD) & stops] = lexicon.PERIOD
+    marks[ends_turn & sometimes(typed * rng.uniform(0.3, 0.9))] = lexicon.UNMARKED  # Typists often leave it out.
 
     bodies, _ = _split_ending(words)
     is_name = ~corpus.first & ~had_stop[preceding] & sometimes(0.8)

@@ -63,17 +63,22 @@ def split_for_training(corpus: Corpus) -> tuple[Corpus, Corpus]:
 
 
 def train_linear(
-    task: Task, settings: LinearSettings, style: Style | None = None, report: Report = lambda done: None
+    task: Task,
+    settings: LinearSettings,
+    style: Style | None = None,
+    extra: Sequence[Corpus] = (),
+    report: Report = lambda done: None,
 ) -> ActModel:
-    """A linear CRF for one style of transcript, or by default for all."""
+    """A linear CRF for one style of transcript, or by default for all. `extra` has the same classes as the task."""
     header = task.header("linear", asdict(settings) | {"style": style and asdict(style)})
     if settings.features == "paper" or (settings.algorithm == "pa" and not settings.passes):
         header = replace(header, end_threshold=0.0)  # The paper takes the best path, and a perceptron has no chances.
-    vocabulary, rng = build_vocabulary([task.train], 2), np.random.default_rng(task.seed)
+    corpora = [task.train, *extra]
+    vocabulary, rng = build_vocabulary(corpora, 2), np.random.default_rng(task.seed)
     coding = Coding(task.coding, len(header.classes))
 
     def draw() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shown = [(task.train, style)] if style else in_any_style(task.train, rng)
+        shown = [pair for part in corpora for pair in ([(part, style)] if style else in_any_style(part, rng))]
         examples = (examples_of(*pair, vocabulary, header.phones) for pair in shown)
         parts = [(part.cues, part.joined, part.labels(coding, header.classes)) for part in examples]
         cues, joined, labels = map(np.concatenate, zip(*parts, strict=True))
@@ -102,7 +107,7 @@ def train_neural(
     if base and base.header.kind != "neural":
         raise DialogrankError(f"only a neural model can be fine-tuned, and {base.name} is {base.header.kind}")
     from dialogrank.acts.training.descent import FINE_TUNING, Material, NeuralSettings, fit_neural
-    from dialogrank.acts.training.network import Encoder, Shape
+    from dialogrank.acts.training.network import Shape
     from dialogrank.acts.training.vectors import read_vectors
 
     settings = replace(FINE_TUNING, shape=Shape.of(base.arrays)) if base else NeuralSettings()
@@ -123,13 +128,6 @@ def train_neural(
             vocabulary = build_vocabulary(corpora, settings.least_count, pretrained.words)
             fixed = pretrained.for_tokens(vocabulary)
 
-    def start(encoder: Encoder) -> None:
-        if base:
-            encoder.start_from(
-                base.arrays, (header.coding, header.classes) == (base.header.coding, base.header.classes)
-            )
-
-    coding = Coding(task.coding, len(header.classes))
-    material = Material(task.train, extra, vocabulary, coding, header.classes, header.phones)
-    arrays = fit_neural(material, fixed, learnt_tokens, settings, task.seed, report, start)
+    material = Material(task.train, extra, vocabulary, header)
+    arrays = fit_neural(material, fixed, learnt_tokens, settings, task.seed, report, base)
     return task.finish(header, vocabulary, arrays)
