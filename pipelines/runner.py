@@ -110,7 +110,7 @@ class Runner:
         flags = [*self._flags, *required]
         for name, value in flink_defaults.items():
             if not (self.is_dataflow or self._has_flag(name)):
-                flags.append(f"{name}={value}")
+                flags.append(name if value is None else f"{name}={value}")
         return beam.Pipeline(options=PipelineOptions(flags))
 
     def check_shared(self, folder: Place) -> None:

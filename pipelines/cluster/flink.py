@@ -4,7 +4,7 @@ import argparse
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
-Defaults = dict[str, int]
+Defaults = dict[str, int | None]  # None is for a switch.
 
 BATCH_DEFAULTS: Defaults = {
     "--environment_cache_millis": 5_000,  # Or else every stage starts its Python workers anew.
@@ -17,6 +17,8 @@ STREAM_DEFAULTS: Defaults = {
     # A stream restarts without end, whatever limit the cluster sets for batch jobs. Beam ignores these two in batch.
     "--number_of_execution_retries": 2**31 - 1,
     "--execution_retry_delay": 5_000,
+    # Or else what a bundle gives during a checkpoint is kept back until the next bundle, and the watermark passes it.
+    "--finish_bundle_before_checkpointing": None,
     "--max_bundle_size": 20_000,  # Messages are parsed a bundle at a time.
 }
 
@@ -27,5 +29,8 @@ class FlinkJobOptions(PipelineOptions):
     @classmethod
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--savepoint_path")
-        for name in STREAM_DEFAULTS:
-            parser.add_argument(name, type=int)
+        for name, value in STREAM_DEFAULTS.items():
+            if value is None:
+                parser.add_argument(name, action="store_true", default=None)
+            else:
+                parser.add_argument(name, type=int)
