@@ -28,7 +28,7 @@ def launch(arguments: argparse.Namespace, settings: "Settings", live: LiveSettin
     job = stream_on_cluster(arguments.source, arguments.output, arguments.index, settings, live, cluster, runner)
     print(f"Submitted to {runner.name}. Ending this command does not stop the job.", file=sys.stderr)
     if not runner.is_dataflow:
-        print("Stop it with `flink stop`, but never with --drain, on which Beam's runner hangs.", file=sys.stderr)
+        print("Stop it with `flink cancel -s FOLDER`, never with `flink stop`, which can lose words.", file=sys.stderr)
     if arguments.source.startswith("kafka://") and cluster.kafka_time == "CreateTime":
         print("Rows begin once every partition of the topic has had a message.", file=sys.stderr)
     if not runner.detaches:

@@ -210,9 +210,9 @@ class Flink:
         return entries[0]["stacktrace"] if entries else "no failure is recorded"
 
     def stop(self, job):
-        """Stops a job with a savepoint, and returns its path."""
-        body = {"targetDirectory": (self.folder / "savepoints").as_uri()}
-        request = f"jobs/{job}/savepoints/{self.rest(f'jobs/{job}/stop', body)['request-id']}"
+        """Cancels a job with a savepoint, and returns its path. On `stop`, Beam's source would end event time first."""
+        body = {"cancel-job": True, "target-directory": (self.folder / "savepoints").as_uri()}
+        request = f"jobs/{job}/savepoints/{self.rest(f'jobs/{job}/savepoints', body)['request-id']}"
         wait_until(lambda: self.rest(request)["status"]["id"] == "COMPLETED")
         operation = self.rest(request)["operation"]
         assert "location" in operation, operation["failure-cause"]["stack-trace"]
