@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-MAX_HELD_RECORDS = 300_000  # However fast a backlog comes, no more than these wait to be put in order.
+MAX_HELD_RECORDS = 150_000  # However fast a backlog comes, no more than these wait to be put in order.
 
 
 class StreamClock:
@@ -30,8 +30,11 @@ class StreamClock:
         if len(events):
             self._count += len(events)
             self._held.append((self._waited, self._count, float(events.max())))
+            # Records that bear one time, or none, would otherwise all come due together.
+            if backlog and (self._ordered or np.isnan(sent).all()):
+                self.now += self._lateness * len(events) / MAX_HELD_RECORDS
             if self._ordered:
-                self.now = self._held[-1][2]
+                self.now = max(self.now, self._held[-1][2])
         while self._held and (
             self._waited - self._held[0][0] >= self._lateness or self._count - self._held[0][1] >= MAX_HELD_RECORDS
         ):
