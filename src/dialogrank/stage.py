@@ -4,6 +4,7 @@ A stage holds nothing itself. What it must remember of an open part is one Arrow
 part's next chunk. An archive and a live stream therefore run the same code, and a checkpoint is a table.
 """
 
+from functools import cache
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -32,12 +33,20 @@ class Stage(Protocol[Output]):
 def run_stage(stage: Stage[Output], chunk: Chunk, state: pa.Table | None = None) -> tuple[Output, pa.Table]:
     """Advances `stage` by `chunk`. `state` is what the last call returned: a row for every part still open."""
     if state is None:
-        state = pa.schema([("key", pa.string()), *stage.state_schema]).empty_table()
+        state = _no_state(stage.state_schema)
+        if chunk.closed.all():  # Whole conversations: there is nothing to look up or to keep.
+            blank = [pa.nulls(len(chunk), column.type) for column in stage.state_schema]
+            return stage.advance(chunk, pa.record_batch(blank, schema=stage.state_schema))[0], state
     keys = pc.binary_join_element_wise(*(chunk.parts[name].cast(pa.string()) for name in KEY.names), "/")
     carried, others = take_state(state, keys)
     output, carried = stage.advance(chunk, carried)
     still_open = carried.add_column(0, "key", keys).filter(np.logical_not(chunk.closed))
     return output, pa.concat_tables([others, pa.table(still_open).cast(state.schema)])
+
+
+@cache
+def _no_state(schema: pa.Schema) -> pa.Table:
+    return pa.schema([("key", pa.string()), *schema]).empty_table()
 
 
 def take_state(state: pa.Table, keys: pa.Array) -> tuple[pa.RecordBatch, pa.Table]:

@@ -195,7 +195,7 @@ def _link(
 
 
 @kernel
-def _bin(kind: int, seconds: float) -> int:
+def _bin(kind: int | np.integer, seconds: float) -> int:
     return _BINS[kind, int(min(max(seconds, -2.0), 5.9) * _TICKS + (2 * _TICKS + 0.5))]
 
 

@@ -109,7 +109,7 @@ class Decoder:
 
 
 @kernel
-def _step(work: np.ndarray, source: int, steps: np.ndarray, best: np.bool_, weights: int, out: int) -> None:
+def _step(work: np.ndarray, source: Any, steps: np.ndarray, best: np.bool_, weights: Any, out: Any) -> None:
     """`work[out] = (work[source] @ steps) * work[weights]`, scaled to a maximum of 1. With `best`, sums are maxima."""
     width, labels, row = work.shape[1], steps.shape[1], np.uint64(source)
     peak = filled(0.0)

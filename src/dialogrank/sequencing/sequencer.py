@@ -1,6 +1,7 @@
 """The sequencer: takes records as they arrive and gives chunks."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from math import inf
 
 import numpy as np
@@ -117,6 +118,7 @@ def arrivals(records: pa.Table, event: float | np.ndarray) -> pa.Table:
     return records.append_column("event", pa.array(np.full(len(records), event, np.float64)))
 
 
+@cache
 def _initial_state() -> Tables:
     schemas = {"held": ARRIVALS, "open": OPEN_PARTS, "closes": CLOSES, "seen": SEEN}
     return {name: schema.empty_table() for name, schema in schemas.items()}
