@@ -1,6 +1,6 @@
 """Rebuilds Tables 1 and 2 of Zimmermann (2009) on ICSI's test meetings, and prints them beside the paper's.
 
-By default each of the seven models gets a quick fit, about ten minutes in all. `--lbfgs` fits them as CRF++ would,
+By default each of the seven models gets a quick fit. `--lbfgs` fits them as CRF++ would,
 which takes hours.
 """
 

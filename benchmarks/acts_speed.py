@@ -14,6 +14,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pycrfsuite
 
 from dialogrank.acts import SHIPPED_MODELS
@@ -39,7 +40,7 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def channels(corpus: Corpus) -> list[list[dict]]:
-    rows = corpus.words.append_column("first", [corpus.first]).append_column("last", [corpus.last])
+    rows = corpus.words.append_column("first", pa.array(corpus.first)).append_column("last", pa.array(corpus.last))
     said = rows.take(corpus.by_voice).to_pylist()
     return [list(words) for _, words in groupby(said, itemgetter("conversation_id", "speaker"))]
 

@@ -47,7 +47,8 @@ _COUNT, _SPAN, _CLASS, _SURE, _NAMED, _JOINED = range(_NOTES)
 
 # A round's work area. In each block, row `k` is for the round's `k`th word and row 0 for the word before it.
 _ROUND = HORIZON_WORDS + 2
-_POTENTIAL, _ALPHA, _BETA, _DELTA, _ONES = np.arange(5) * _ROUND
+_BLOCKS: Any = np.arange(5) * _ROUND
+_POTENTIAL, _ALPHA, _BETA, _DELTA, _ONES = _BLOCKS
 _ROWS = _ONES + 1
 _SUMS, _MAXIMA = np.False_, np.True_  # numba would compile a kernel anew for each plain constant that it is given.
 _TINY = np.float32(1e-12)
