@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     linear.add_argument("--min-count", type=positive, metavar="N", help="ignore features seen fewer times")
     linear.add_argument("--max-features", type=positive, metavar="N", help="keep those with the largest weights")
 
-    neural = parser.add_argument_group("neural models, which need dialogrank[train]")
+    neural = parser.add_argument_group("neural models, which need the train extra")
     neural.add_argument("--base", metavar="NAME_OR_PATH", help="fine-tune this model, such as `accurate`")
     neural.add_argument("--vectors", metavar="MODEL", help="a BERT-like model's folder or Hugging Face name")
     add_read_options(parser)

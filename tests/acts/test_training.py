@@ -148,7 +148,7 @@ def test_scoring_against_unrelated_labels_is_refused(save, dialogrank):
 
 @pytest.mark.skipif(bool(find_spec("torch")), reason="the train extra is installed")
 def test_neural_training_names_its_extra(save, dialogrank, tmp_path):
-    assert "dialogrank[train]" in dialogrank(
+    assert "the train extra" in dialogrank(
         "train", save(act_rows()), "-o", tmp_path / "m", "--kind", "neural", status=1
     )
 

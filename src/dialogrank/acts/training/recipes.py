@@ -103,7 +103,7 @@ def train_neural(
 ) -> ActModel:
     """A neural CRF, from nothing or from `base`. `vectors` names a pretrained text model to take word vectors from."""
     if not all(map(find_spec, ["torch", *(["huggingface_hub", "safetensors"] if vectors else [])])):
-        raise DialogrankError("training a neural model needs the train extra: pip install 'dialogrank[train]'")
+        raise DialogrankError("training a neural model needs the train extra: pip install '.[train]' in the clone")
     if base and base.header.kind != "neural":
         raise DialogrankError(f"only a neural model can be fine-tuned, and {base.name} is {base.header.kind}")
     from dialogrank.acts.training.descent import FINE_TUNING, Material, NeuralSettings, fit_neural
