@@ -20,13 +20,10 @@ test-integration: $(VENV)/.installed-all
 test-flink: $(VENV)-flink/.installed
 	$(VENV)-flink/bin/python -m tests.engines.isolated $(VENV)-flink/bin/pytest tests/engines
 
-# mypy cannot follow setup.py's mapping of folders, so it reads a plain installed copy.
 lint: $(VENV)/.installed-all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build
-	$(BIN)/pip install --quiet --no-deps --target build/site .
-	cd build/site && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p dialogrank
+	$(BIN)/mypy
 
 benchmark: | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[benchmarks]'

@@ -9,6 +9,10 @@ from setuptools.command.build_py import build_py
 # `pipelines`, `transforms` and `cli` are too common as import names, so they install inside `dialogrank`.
 LAYERS = ("transforms", "pipelines", "cli")
 CORE_NEEDS = ["jiter>=0.8", "numba>=0.61", "numpy>=2", "pyarrow>=21", "python-dateutil>=2.9"]
+# Links in `src/dialogrank/` make that one folder the whole package, so an editable install can be a plain path, which
+# type checkers and editors follow. Every other build, and a checkout without links, maps the folders instead.
+IN_PLACE = "editable_wheel" in sys.argv and all(Path("src/dialogrank", layer).is_dir() for layer in LAYERS)
+MAPPED = {"dialogrank": "src/dialogrank"} | {f"dialogrank.{layer}": layer for layer in LAYERS}
 PRECOMPILES = os.environ.get("DIALOGRANK_PRECOMPILE") != "0"
 
 
@@ -33,9 +37,9 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",
-    packages=find_packages("src")
+    packages=find_packages("src", exclude=[f"dialogrank.{layer}*" for layer in LAYERS])
     + [f"dialogrank.{name}" for name in find_packages(include=[f"{layer}*" for layer in LAYERS])],
-    package_dir={"dialogrank": "src/dialogrank"} | {f"dialogrank.{layer}": layer for layer in LAYERS},
+    package_dir={"": "src"} if IN_PLACE else MAPPED,
     package_data={"": ["py.typed", "data/*", "assets/*"]},
     entry_points={"console_scripts": ["dialogrank = dialogrank.cli.__main__:run"]},
     cmdclass={"build_py": BuildWithKernels},

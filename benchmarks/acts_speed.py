@@ -23,8 +23,8 @@ from dialogrank.acts.stage import ActStage
 from dialogrank.acts.training.corpus import Corpus
 from dialogrank.acts.training.styles import CONDITIONS, Style, present
 from dialogrank.acts.training.tables import read_corpus
-from dialogrank.chunk import Chunk
-from dialogrank.stage import run_stage
+from dialogrank.analyses.stage import run_stage
+from dialogrank.data.chunk import Chunk
 
 PAUSES, DURATIONS = [0.01, 0.1, 0.2, 0.4, 0.8, 1.5, 3], [0.1, 0.15, 0.2, 0.3, 0.4, 0.6]
 LIVE_CALLS, LIVE_WORDS, LIVE_STEPS = 300, 10, 20

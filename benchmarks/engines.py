@@ -16,10 +16,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from benchmarks.shapes import meetings
-from dialogrank.index_store import load_index
 from dialogrank.pipelines.replay import play
-from dialogrank.pipelines.sources import open_outlet
-from dialogrank.pipelines.sources.outlet import as_message
+from dialogrank.pipelines.sources import open_sink
+from dialogrank.pipelines.sources.sink import as_message
+from dialogrank.storage.index_store import load_index
 from tests.engines.cluster import S3, Flink
 from tests.engines.isolated import is_isolated
 from tests.engines.trials import Stream, messages_of, send, stream_through_failures
@@ -83,10 +83,10 @@ class Trials:
         topic, stream = self.launch(f"--lanes={lanes}", "--idle=45")
         talk = list(self.talk(lanes * CALLS_A_LANE, history + warm_up + seconds))
         send(topic, [as_message(row) for due, row in talk if due < history])
-        with closing(open_outlet(topic, {}, "load")) as outlet:
-            play([(due, row) for due, row in talk if history <= due < history + warm_up], outlet, speed=1)
+        with closing(open_sink(topic, {}, "load")) as sink:
+            play([(due, row) for due, row in talk if history <= due < history + warm_up], sink, speed=1)
             before = self.cpu_seconds()
-            words = play([(due, row) for due, row in talk if due >= history + warm_up], outlet, 1) * WORDS_A_MESSAGE
+            words = play([(due, row) for due, row in talk if due >= history + warm_up], sink, 1) * WORDS_A_MESSAGE
         spent, checkpoint = self.cpu_seconds() - before, self.flink.rest(f"jobs/{stream.job}/checkpoints")["latest"]
         stream.finish(lanes * CALLS_A_LANE, self.work / "load")  # The idle timers close them.
         counted = pq.read_table(self.work / "load/conversations")["word_count"]

@@ -16,8 +16,8 @@ import scipy.sparse
 from salience_corpora import as_chunk, meeting_words
 from sklearn.linear_model import LogisticRegression
 
-from dialogrank import ragged, salience
-from dialogrank.chunk import Chunk
+from dialogrank.arrays import ragged, salience
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience import shifts
 from dialogrank.salience.speech import read_speech
 from dialogrank.salience.tally import count_stream

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from salience_corpora import as_chunk, chat_turns, salience_rows, texts_of
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 from dialogrank.salience.ranks import PAPER, PRINTED, rrd
 from dialogrank.salience.tokens import tokenize_texts
 

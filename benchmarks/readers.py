@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import plan, read, read_messages
-from dialogrank.records import Reading
 
 ROUNDS = 5
 SAMPLES = (

@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from benchmarks import shapes
 from dialogrank.cli.main import main as dialogrank
-from dialogrank.output import Output
 from dialogrank.report import write_report
+from dialogrank.storage.output import Output
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 

@@ -21,11 +21,11 @@ from salience_corpora import as_chunk, chat_turns, meeting_words, salience_rows,
 from shapes import renamed
 
 from dialogrank.cli.main import main as dialogrank
-from dialogrank.output import Output
 from dialogrank.queries.similar import similar_to_texts
 from dialogrank.queries.trends import trends
 from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.storage.output import Output
 
 PLANTED = [
     "the battery in my heated vest started smoking",

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dialogrank.chunk import Chunk
-from dialogrank.records import make_records
+from dialogrank.analyses.stage import Rows, run_stage
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.records import make_records
 from dialogrank.salience.index import Index
 from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from dialogrank.sequencing import sequence
-from dialogrank.stage import Rows, run_stage
 
 
 def meeting_words(shared: Path, corpus: str, split: str | None = None) -> pa.Table:

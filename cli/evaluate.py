@@ -14,7 +14,7 @@ from dialogrank.errors import DialogrankError
 
 if TYPE_CHECKING:
     from dialogrank.acts.training.corpus import Corpus
-    from dialogrank.chunk import Chunk
+    from dialogrank.data.chunk import Chunk
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,30 +5,30 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from dialogrank import index_store as store
 from dialogrank.cli.terminal import counted, plain
+from dialogrank.data.records import describe_reject
 from dialogrank.errors import DialogrankError
-from dialogrank.records import describe_reject
 from dialogrank.salience.index import Index
 from dialogrank.salience.movers import rank_movers
-from dialogrank.transforms.places import place
+from dialogrank.storage import index_store as store
+from dialogrank.transforms.locations import locate
 
 _MOVERS, _REJECTS = 8, 3
 
 
 def index_if_any(folder: str) -> Index | None:
     with suppress(DialogrankError, FileNotFoundError):
-        return store.load_index(place(folder))
+        return store.load_index(locate(folder))
     return None
 
 
 def print_unchanged(folder: str) -> None:
-    manifest = store.read_manifest(store.current_version(place(folder)))
+    manifest = store.read_manifest(store.current_version(locate(folder)))
     print(plain(f"Nothing new: version {manifest['version']} stays in service at {folder}, with {_size(manifest)}"))
 
 
 def print_published(folder: str, before: Index | None, seconds: float) -> None:
-    version, folder = store.current_version(place(folder)), folder.rstrip("/")
+    version, folder = store.current_version(locate(folder)), folder.rstrip("/")
     manifest = store.read_manifest(version)
     run = manifest["run"]
     read = f"Read      {counted(run['files'], 'file')}"
@@ -40,15 +40,15 @@ def print_published(folder: str, before: Index | None, seconds: float) -> None:
         lines.append(f"Skipped   {counted(run['skipped_files'], 'file')}, not transcripts")
     if run["rejects"]:
         lines.append(f"Rejected  {counted(run['rejects'], 'record')}, kept in {folder}/rejects")
-        first = (place(folder) / run["reject_files"][0]).read_table().slice(0, _REJECTS)
+        first = (locate(folder) / run["reject_files"][0]).read_table().slice(0, _REJECTS)
         lines += [f"  {describe_reject(reject)}" for reject in first.to_pylist()]
     lines += ["", f"Version   {manifest['version']}, in service at {folder}"]
     print("\n".join(map(plain, lines)))
 
 
 def print_versions(folder: str) -> None:
-    current = store.current_version(place(folder))
-    for version in store.all_versions(place(folder)):
+    current = store.current_version(locate(folder))
+    for version in store.all_versions(locate(folder)):
         manifest = store.read_manifest(version)
         print(
             f"{manifest['version']}  {manifest['made_at']}  {_size(manifest)}{'  (in service)' * (version == current)}"

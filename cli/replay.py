@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from dialogrank.api import read_transcripts
+    from dialogrank.data.records import describe_reject
     from dialogrank.pipelines.replay import play
-    from dialogrank.pipelines.sources import open_outlet
-    from dialogrank.records import describe_reject
+    from dialogrank.pipelines.sources import open_sink
     from dialogrank.sequencing.privacy import mask_rejects
-    from dialogrank.timetable import timetable
+    from dialogrank.sequencing.schedule import schedule
 
     if not (arguments.speed > 0 and arguments.stagger >= 0):
         raise DialogrankError("--speed must be above 0, and --stagger 0 or more")
@@ -41,6 +41,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(plain(f"not sent: {describe_reject(reject)}"), file=sys.stderr)
     if not len(reading.records):
         raise DialogrankError("no input could be read")
-    with closing(open_outlet(arguments.to, kafka_settings(arguments), "replay")) as outlet:
-        sent = play(timetable(reading.records, arguments.stagger), outlet, arguments.speed)
+    with closing(open_sink(arguments.to, kafka_settings(arguments), "replay")) as sink:
+        sent = play(schedule(reading.records, arguments.stagger), sink, arguments.speed)
     print(f"Sent {counted(sent, 'message')}", file=sys.stderr)

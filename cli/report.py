@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from dialogrank.output import Output
     from dialogrank.report import write_report
+    from dialogrank.storage.output import Output
 
     print(plain(write_report(Output(arguments.output), arguments.conversation)))

@@ -11,7 +11,7 @@ from dialogrank.errors import DialogrankError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dialogrank.output import Output
+    from dialogrank.storage.output import Output
 
 _FILE_ENDINGS = (".json", ".jsonl", ".csv", ".tsv", ".vtt", ".srt", ".txt", ".ctm", ".stm", ".parquet", ".xlsx", ".gz")
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from dialogrank.output import Output
+    from dialogrank.storage.output import Output
 
     query = " ".join(arguments.query)
     if bool(query) == bool(arguments.conversation or arguments.file or arguments.text):
@@ -65,7 +65,7 @@ def _search(output: "Output", query: str, arguments: argparse.Namespace) -> tupl
 
 def _text_of(path: str) -> str:
     from dialogrank.api import read_transcripts
-    from dialogrank.records import describe_reject
+    from dialogrank.data.records import describe_reject
 
     reading = read_transcripts(path)
     if not len(reading.records):

@@ -6,15 +6,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.cli.terminal import counted, plain
-from dialogrank.output import Output
-from dialogrank.records import describe_reject
-from dialogrank.transforms.places import place
+from dialogrank.data.records import describe_reject
+from dialogrank.storage.output import Output
+from dialogrank.transforms.locations import locate
 
 _SHOWN = 5
 
 
 def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> None:
-    output, folder = Output(place(folder)), folder.rstrip("/")
+    output, folder = Output(locate(folder)), folder.rstrip("/")
     counts = output.run["counts"]
     found = [counted(counts[f"{noun}s"], noun) for noun in ("conversation", "word", "alert")]
     lines = [f"{', '.join(found)} and {counted(counts['acts'], 'dialog act')} in {seconds:.1f} s"]

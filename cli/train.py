@@ -55,7 +55,7 @@ def positive(text: str) -> int:
 def run(arguments: argparse.Namespace) -> None:
     from dialogrank.acts.training.recipes import Task, split_for_training
     from dialogrank.acts.training.tables import read_corpus
-    from dialogrank.places import Place
+    from dialogrank.storage.locations import Location
 
     _settle_kind(arguments)
     _check_output(arguments.output)
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     progress = [0.0]
     with status_line(lambda: f"Fitting on {len(train):,} words: {progress[-1]:.0%}"):
         model = _fit(task, arguments, progress.append)
-    Place(str(arguments.output)).write(model.to_bytes())
+    Location(str(arguments.output)).write(model.to_bytes())
     print(f"Fitted {counted(len(model.header.classes), 'act')} on {counted(len(train), 'word')}:", end=" ")
     print(plain(", ".join(model.header.classes)))
     if not len(dev):

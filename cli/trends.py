@@ -36,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from dialogrank.output import Output
     from dialogrank.queries.slices import WEEK, Slice
     from dialogrank.queries.trends import trends
+    from dialogrank.storage.output import Output
 
     since, until = arguments.since, arguments.until
     if arguments.week:
@@ -81,16 +81,16 @@ def week(text: str) -> datetime:
 
 
 def _earlier_index(folder: str) -> "Index":
-    from dialogrank.index_store import CURRENT, load_index, read_version
-    from dialogrank.output import Output
-    from dialogrank.places import as_place
     from dialogrank.salience.index_files import ABOUT_FILE
+    from dialogrank.storage.index_store import CURRENT, load_index, read_version
+    from dialogrank.storage.locations import as_location
+    from dialogrank.storage.output import Output
 
-    place = as_place(folder)
-    if (place / ABOUT_FILE).exists():
-        return read_version(place)
-    is_output = (place / "run.json").exists() and not (place / CURRENT).exists()
-    return Output(place).index() if is_output else load_index(place)
+    location = as_location(folder)
+    if (location / ABOUT_FILE).exists():
+        return read_version(location)
+    is_output = (location / "run.json").exists() and not (location / CURRENT).exists()
+    return Output(location).index() if is_output else load_index(location)
 
 
 def _print_side(title: str, rows: list[dict[str, Any]]) -> None:

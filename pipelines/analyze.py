@@ -10,13 +10,10 @@ from typing import Any
 import apache_beam as beam
 import pyarrow.compute as pc
 
-from dialogrank import index_store as store
+from dialogrank.analyses.tables import TABLES
 from dialogrank.errors import DialogrankError
-from dialogrank.ledger import LEDGER, Ledger
-from dialogrank.output import Output
 from dialogrank.pipelines.archive import Written, index_receipt, run_over_archive
 from dialogrank.pipelines.index import Upkeep, build_index, check_updatable, draft_version, version_facts
-from dialogrank.pipelines.intake import Intake, refuse_changed_settings
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
     OWN_INDEX,
@@ -30,16 +27,19 @@ from dialogrank.pipelines.output_folder import (
     share_model,
     table_files,
 )
+from dialogrank.pipelines.read_plan import ReadPlan, refuse_changed_settings
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
-from dialogrank.places import Place
-from dialogrank.publishing import WORK, Change, claim
-from dialogrank.removal import add_forgotten, read_forgotten
 from dialogrank.report import write_report
-from dialogrank.tables import TABLES
+from dialogrank.storage import index_store as store
+from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import Output
+from dialogrank.storage.publishing import WORK, Change, claim
+from dialogrank.storage.removal import add_forgotten, read_forgotten
 from dialogrank.transforms.branches import FindSalience, TagActs, load_act_model
 from dialogrank.transforms.index import BuildIndex, Draft
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 from dialogrank.transforms.read import list_inputs
 from dialogrank.transforms.write import WriteTables
 
@@ -51,36 +51,36 @@ def analyze(
 
     With no `index`, builds or updates one in the folder. Returns False if there was nothing new to append.
     """
-    out = place(folder)
+    out = locate(folder)
     own, leave_out = out / OWN_INDEX, list(filter(None, [folder, index, settings.metadata]))
     listed = list_inputs(inputs, leave_out)
     if index:
-        store.current_version(place(index))
+        store.current_version(locate(index))
     with claim_output(out, "analyze") as earlier, Change.begin(out) as change, ExitStack() as stack:
         staged, kept = change.staged, earlier if append else None
-        ledger = Ledger.read(out / WORK) if (out / WORK / LEDGER).exists() else Ledger()
+        input_manifest = InputManifest.read(out / WORK) if (out / WORK / INPUT_MANIFEST).exists() else InputManifest()
         if kept:
             _check_appendable(out, kept, index, settings)
-        intake = Intake.of(listed, ledger, read_forgotten(out, own), adds=bool(kept))
-        if kept and not intake.has_news:
-            intake.follow_moves(out / WORK)
+        read_plan = ReadPlan.of(listed, input_manifest, read_forgotten(out, own), adds=bool(kept))
+        if kept and not read_plan.has_news:
+            read_plan.follow_moves(out / WORK)
             return False
-        if kept and not index and not _in_step(own, ledger):
+        if kept and not index and not _in_step(own, input_manifest):
             index = own.path
             if not runner.detaches:
                 build_index(inputs, own.path, settings, runner, Upkeep(update=True))
-        keep_index = bool(kept) or (index is not None and place(index) == own)
+        keep_index = bool(kept) or (index is not None and locate(index) == own)
         if not index or (not keep_index and store.version_if_any(own)):
             stack.enter_context(claim(own, store.is_index_file))
-        if not index and len(intake.forgotten):
-            add_forgotten(own, intake.forgotten)
+        if not index and len(read_plan.forgotten):
+            add_forgotten(own, read_plan.forgotten)
 
         model = share_model(settings.model, staged, runner)
         base = store.current_version(own) if kept and not index else None
         if base:
             check_updatable(base, settings)
-        given = copy_index(store.current_version(place(index)), staged) if index else None
-        draft = draft_version(staged / OWN_INDEX, change.name, settings, intake, base)
+        given = copy_index(store.current_version(locate(index)), staged) if index else None
+        draft = draft_version(staged / OWN_INDEX, change.name, settings, read_plan, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> Iterator[beam.PCollection]:
             version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
@@ -92,17 +92,17 @@ def analyze(
         record = partial(run_record, "analyze", replace(settings, model=model), runner.name, inputs=list(inputs))
         stored, counts = (table_files(out), kept["counts"]) if kept else ([], {})
         publish = _Publish(change, record, given, draft, version_facts(settings, base), stored, counts, keep_index)
-        run_over_archive(intake, stored, settings, runner, change, process, publish)
+        run_over_archive(read_plan, stored, settings, runner, change, process, publish)
     return True
 
 
-def _check_appendable(out: Place, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
+def _check_appendable(out: Location, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
     def binding(chosen: dict[str, Any], model: str) -> dict[str, Any]:
         return {name: chosen[name] for name in ("reading", "salience", "mask")} | {"model": model}
 
     remedy = "analyze all the input without --append"
-    if not (out / WORK / LEDGER).exists():
-        raise DialogrankError(f"{out} has lost {WORK}/{LEDGER}, so appending would repeat rows: {remedy}")
+    if not (out / WORK / INPUT_MANIFEST).exists():
+        raise DialogrankError(f"{out} has lost {WORK}/{INPUT_MANIFEST}, so appending would repeat rows: {remedy}")
     old = binding(earlier["settings"], earlier["versions"]["model"])
     new = binding(settings.as_json(), load_act_model(settings.model).version)
     refuse_changed_settings(old, new, f"the output in {out}", remedy)
@@ -111,10 +111,10 @@ def _check_appendable(out: Place, earlier: dict[str, Any], index: str | None, se
         raise DialogrankError(f"the output in {out} was ranked against {origin.read_json()}: give it as --index")
 
 
-def _in_step(index: Place, ledger: Ledger) -> bool:
+def _in_step(index: Location, input_manifest: InputManifest) -> bool:
     """The folder's own index counts just what its tables hold, unless it was updated, aged or rolled back by itself."""
     version = store.current_version(index)
-    return store.read_manifest(version)["since"] is None and Ledger.read(version).agrees_with(ledger)
+    return store.read_manifest(version)["since"] is None and InputManifest.read(version).agrees_with(input_manifest)
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,14 @@ class _Publish:
         new, gone = replace_dropped(staged, self.stored, written.dropped, written.files)
         ranks = self.given or copy_index(version, staged)
         if not self.given:
-            built = [*store.seal_version(version, written.ledger, self.index_facts), store.put_in_service(version)]
+            built = [
+                *store.seal_version(version, written.input_manifest, self.index_facts),
+                store.put_in_service(version),
+            ]
             new += [f"{OWN_INDEX}/{file}" for file in built]
-        written.ledger.write(staged / WORK)
+        written.input_manifest.write(staged / WORK)
         (staged / RUN).write_json(self.record(ranks, counts=self._counts(written)))
-        new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), f"{WORK}/{LEDGER}", RUN]
+        new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), f"{WORK}/{INPUT_MANIFEST}", RUN]
         self.change.commit(new, remove=[RUN, *gone, *self._superseded(ranks)])
         if self.draft.base:
             store.prune(out / OWN_INDEX, self.index_facts["keep_versions"])
@@ -148,7 +151,7 @@ class _Publish:
         words = sum(pc.sum(file.read_table(columns=["word_count"])[0]).as_py() for file in conversations)
         counts = Counter(counts_less(self.counts, written.dropped))
         counts.update(written.rows, words=words)
-        inputs = {"files": files_in_use(written.ledger), "skipped_files": written.skipped_inputs}
+        inputs = {"files": files_in_use(written.input_manifest), "skipped_files": written.skipped_inputs}
         return inputs | {name: counts[name] for name in ("words", *TABLES)}
 
     def _superseded(self, ranks: str) -> list[str]:

@@ -10,16 +10,16 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 
+from dialogrank.data.lanes import MAX_LANES
+from dialogrank.data.records import Reading, describe_reject
 from dialogrank.errors import DialogrankError
-from dialogrank.lanes import MAX_LANES
-from dialogrank.ledger import Ledger
-from dialogrank.pipelines.intake import Intake
+from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
-from dialogrank.places import Place
-from dialogrank.publishing import Change
-from dialogrank.records import Reading, describe_reject
-from dialogrank.removal import Dropped, is_among
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.locations import Location
+from dialogrank.storage.publishing import Change
+from dialogrank.storage.removal import Dropped, is_among
 from dialogrank.transforms.read import ReadTranscripts
 from dialogrank.transforms.sequence import Sequence as SequenceRecords
 from dialogrank.transforms.updates import CompleteConversations, DropRows, leave_out, recent, sightings
@@ -43,12 +43,12 @@ class Written:
     files: list[str]
     rows: Counter[str]  # By the folder that holds them.
     skipped_inputs: int
-    ledger: Ledger
+    input_manifest: InputManifest
     dropped: list[Dropped]
 
 
 def run_over_archive(
-    intake: Intake,
+    read_plan: ReadPlan,
     stored: Sequence[str],
     settings: Settings,
     runner: Runner,
@@ -60,23 +60,23 @@ def run_over_archive(
 
     Where the job adds to earlier ones, `process` also gets the one `Removal` of what is replaced, which is applied here
     to the table files in `stored`. `publish` is called once all is written. It may run on a worker, so it uses only
-    places and plain values.
+    locations and plain values.
     """
-    size, staged = sum(file.size for file in intake.files), change.staged
-    intake.ledger.write(staged)
-    if intake.is_partial:
-        intake.outdated().write(staged)
+    size, staged = sum(file.size for file in read_plan.files), change.staged
+    read_plan.input_manifest.write(staged)
+    if read_plan.is_partial:
+        read_plan.outdated().write(staged)
 
     def build(pipeline: beam.Pipeline) -> beam.PCollection:
-        readings, impacts = pipeline | ReadTranscripts(intake.files, settings.reading), None
+        readings, impacts = pipeline | ReadTranscripts(read_plan.files, settings.reading), None
         receipts = [readings | "Note" >> beam.FlatMap(_notes)]
-        if len(intake.forgotten):
-            readings = readings | "LeaveOutForgotten" >> beam.Map(leave_out, intake.forgotten)
-        if intake.is_partial:
-            readings, impacts = readings | CompleteConversations(staged, settings.reading, intake.since)
-        chunks, rejects = readings | SequenceRecords(settings.sequencer(), lanes_for(intake))
-        if intake.since is not None:
-            chunks = chunks | "LeaveOutOld" >> beam.FlatMap(recent, beam.pvalue.AsSingleton(impacts), intake.since)
+        if len(read_plan.forgotten):
+            readings = readings | "LeaveOutForgotten" >> beam.Map(leave_out, read_plan.forgotten)
+        if read_plan.is_partial:
+            readings, impacts = readings | CompleteConversations(staged, settings.reading, read_plan.since)
+        chunks, rejects = readings | SequenceRecords(settings.sequencer(), lanes_for(read_plan))
+        if read_plan.since is not None:
+            chunks = chunks | "LeaveOutOld" >> beam.FlatMap(recent, beam.pvalue.AsSingleton(impacts), read_plan.since)
         if stored:
             dropped = impacts | DropRows(change.folder, stored, staged)
             receipts.append(dropped | "Dropped" >> beam.Map(lambda each: (_DROPPED, each)))
@@ -91,14 +91,14 @@ def run_over_archive(
         )
 
     brief = replace(
-        intake, earlier=Ledger(), ledger=Ledger(), files=[], aged=[], recalled=[]
+        read_plan, earlier=InputManifest(), input_manifest=InputManifest(), files=[], aged=[], recalled=[]
     )  # It may travel to a worker.
     conclude = partial(_conclude, staged, brief, publish)
     runner.run_batch(build, size > _PARALLEL_BYTES, change, conclude)
 
 
-def lanes_for(intake: Intake) -> int:
-    return min(max(sum(file.size for file in intake.files) // _LANE_BYTES, _MIN_LANES), MAX_LANES)
+def lanes_for(read_plan: ReadPlan) -> int:
+    return min(max(sum(file.size for file in read_plan.files) // _LANE_BYTES, _MIN_LANES), MAX_LANES)
 
 
 def index_receipt(versions: beam.PCollection) -> beam.PCollection:
@@ -111,32 +111,32 @@ def _notes(reading: Reading) -> list[tuple[str, Any]]:
     return [*(count for count in counts if count[1]), *((_SEEN, each) for each in sightings(reading))]
 
 
-def _record(receipts: tuple[int, Iterable[tuple[str, Any]]], file: Place) -> None:
+def _record(receipts: tuple[int, Iterable[tuple[str, Any]]], file: Location) -> None:
     file.write(json.dumps(list(receipts[1])).encode())
 
 
-def _conclude(staged: Place, intake: Intake, publish: Callable[[Written], None]) -> None:
+def _conclude(staged: Location, read_plan: ReadPlan, publish: Callable[[Written], None]) -> None:
     receipts: dict[str, list] = defaultdict(list)
     for kind, value in (staged / _RECEIPTS).read_json() if (staged / _RECEIPTS).exists() else []:
         receipts[kind].append(value)
     files, rows = sorted(kind for kind in receipts if "/" in kind), Counter[str]()
     for file in files:
         rows[file.rpartition("/")[0]] += receipts[file][0]
-    ledger = Ledger.read(staged).noting(receipts[_SEEN])
-    if len(intake.forgotten):
+    input_manifest = InputManifest.read(staged).noting(receipts[_SEEN])
+    if len(read_plan.forgotten):
         ids = pa.array(list({each for _, seen in receipts[_SEEN] for each in seen}), pa.string())
-        ledger = ledger.without(set(ids.filter(is_among(ids, intake.forgotten)).to_pylist()))
+        input_manifest = input_manifest.without(set(ids.filter(is_among(ids, read_plan.forgotten)).to_pylist()))
     dropped = [Dropped(**each) for each in receipts[_DROPPED]]
-    written = Written(files, rows, intake.skipped + sum(receipts[_SKIPPED]), ledger, dropped)
-    all_rejected = rows["rejects"] and not (receipts[_RECORDS] or intake.passed_over)
-    if all_rejected or not (intake.is_partial or receipts[_INDEX] or rows.keys() - {"rejects"}):
+    written = Written(files, rows, read_plan.skipped + sum(receipts[_SKIPPED]), input_manifest, dropped)
+    all_rejected = rows["rejects"] and not (receipts[_RECORDS] or read_plan.passed_over)
+    if all_rejected or not (read_plan.is_partial or receipts[_INDEX] or rows.keys() - {"rejects"}):
         raise DialogrankError(f"no input could be read: {why_nothing(written, staged)}")
     publish(written)
 
 
-def why_nothing(written: Written, staged: Place) -> str:
+def why_nothing(written: Written, staged: Location) -> str:
     if not written.files:
-        if written.ledger.barred:
+        if written.input_manifest.barred:
             return "the files hold no words, other than those of forgotten conversations"
         return "the files are not transcripts" if written.skipped_inputs else "the files hold no words"
     first = (staged / written.files[0]).read_table().slice(0, 1).to_pylist()[0]

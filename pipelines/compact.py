@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from dialogrank.output import Output, read_run
-from dialogrank.parquet import to_parquet
+from dialogrank.analyses.tables import TABLES
 from dialogrank.pipelines.output_folder import claim_output
-from dialogrank.places import Place
-from dialogrank.publishing import Change
-from dialogrank.tables import TABLES
-from dialogrank.transforms.places import place
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import Output, read_run
+from dialogrank.storage.parquet import to_parquet
+from dialogrank.storage.publishing import Change
+from dialogrank.transforms.locations import locate
 
 _FILE_BYTES = 256 << 20  # Uncompressed.
 
 
 def compact(folder: str) -> tuple[int, int]:
     """Returns the number of files before and after."""
-    out = place(folder)
+    out = locate(folder)
     with claim_output(out, read_run(out)["command"]), Change.begin(out) as change:
         output = Output(out)
         before = sum(len(output.files(name)) for name in TABLES)
@@ -33,7 +33,7 @@ def compact(folder: str) -> tuple[int, int]:
     return before, before - len(old) + len(new)
 
 
-def _groups(files: list[Place]) -> Iterator[dict[Place, pa.Table]]:
+def _groups(files: list[Location]) -> Iterator[dict[Location, pa.Table]]:
     group, size = {}, 0
     for file in files:
         group[file] = file.read_table()

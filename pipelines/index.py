@@ -11,20 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import index_store as store
 from dialogrank.errors import DialogrankError
-from dialogrank.inputs import InputFile
-from dialogrank.ledger import Ledger
 from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
-from dialogrank.pipelines.intake import Intake, refuse_changed_settings
+from dialogrank.pipelines.read_plan import ReadPlan, refuse_changed_settings
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
-from dialogrank.places import Place
-from dialogrank.publishing import Change, claim
-from dialogrank.removal import id_hashes, read_forgotten
 from dialogrank.salience.sample import part_hashes
+from dialogrank.storage import index_store as store
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.inputs import InputFile
+from dialogrank.storage.locations import Location
+from dialogrank.storage.publishing import Change, claim
+from dialogrank.storage.removal import id_hashes, read_forgotten
 from dialogrank.transforms.index import BuildIndex, Draft
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 from dialogrank.transforms.read import list_inputs
 from dialogrank.transforms.updates import too_old
 
@@ -43,38 +43,42 @@ def build_index(
     inputs: Sequence[str], folder: str, settings: Settings, runner: Runner, upkeep: Upkeep | None = None
 ) -> bool:
     """Publishes a new version. Returns False, having published nothing, if an update finds nothing new."""
-    target, upkeep = place(folder), upkeep or Upkeep()
+    target, upkeep = locate(folder), upkeep or Upkeep()
     listed = list_inputs(inputs, leave_out=[folder, *filter(None, [settings.metadata])])
     with claim(target, store.is_index_file), Change.begin(target) as change:
         current = store.version_if_any(target)
         base = current if upkeep.update else None
         sound = current if base or current in store.all_versions(target) else None  # A rebuild mends a broken index.
-        known, ledger = (store.read_manifest(sound), Ledger.read(sound)) if sound else ({}, Ledger())
+        known, input_manifest = (
+            (store.read_manifest(sound), InputManifest.read(sound)) if sound else ({}, InputManifest())
+        )
         keep = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS)
         if base:
             check_updatable(base, settings)
-            intake = _news(listed, base, ledger, upkeep.since)
-            if not intake.has_news and known["salience"] == _facts(settings)["salience"]:
-                intake.follow_moves(base)
+            read_plan = _news(listed, base, input_manifest, upkeep.since)
+            if not read_plan.has_news and known["salience"] == _facts(settings)["salience"]:
+                read_plan.follow_moves(base)
                 store.prune(target, keep)
                 return False
         else:
-            intake = replace(Intake.of(listed, ledger, read_forgotten(target), adds=False), since=upkeep.since)
-        draft = draft_version(change.staged, change.name, settings, intake, base)
+            read_plan = replace(
+                ReadPlan.of(listed, input_manifest, read_forgotten(target), adds=False), since=upkeep.since
+            )
+        draft = draft_version(change.staged, change.name, settings, read_plan, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> list[beam.PCollection]:
             return [index_receipt(chunks | BuildIndex(draft, removals))]
 
         rejects = [f"rejects/{file}" for file in (target / "rejects").files() if file.endswith(".parquet")]
-        facts = version_facts(settings, sound, intake.since) | {"keep_versions": keep}
-        publish = partial(_publish, change, draft, current, facts, len(intake.files), [] if base else rejects)
-        run_over_archive(intake, rejects if base else [], settings, runner, change, process, publish)
+        facts = version_facts(settings, sound, read_plan.since) | {"keep_versions": keep}
+        publish = partial(_publish, change, draft, current, facts, len(read_plan.files), [] if base else rejects)
+        run_over_archive(read_plan, rejects if base else [], settings, runner, change, process, publish)
     return True
 
 
 def roll_back(folder: str, wanted: str = "") -> None:
     """Puts a kept version back in service: the one whose digest starts with `wanted`, or else the previous one."""
-    target = place(folder)
+    target = locate(folder)
     store.current_version(target)
     with claim(target, store.is_index_file):
         if wanted:
@@ -88,17 +92,17 @@ def roll_back(folder: str, wanted: str = "") -> None:
         store.put_in_service(version)
 
 
-def check_updatable(version: Place, settings: Settings) -> None:
+def check_updatable(version: Location, settings: Settings) -> None:
     old, new = store.read_manifest(version)["read_with"], _facts(settings)["read_with"]
     refuse_changed_settings(old, new, f"the index in {store.folder_of(version)}", "build it anew from all the input")
 
 
-def draft_version(folder: Place, name: str, settings: Settings, intake: Intake, base: Place | None) -> Draft:
-    shards = store.read_manifest(base)["shards"] if base else lanes_for(intake) // _LANES_A_SHARD
+def draft_version(folder: Location, name: str, settings: Settings, read_plan: ReadPlan, base: Location | None) -> Draft:
+    shards = store.read_manifest(base)["shards"] if base else lanes_for(read_plan) // _LANES_A_SHARD
     return Draft(folder / "versions" / name, settings.salience, shards, base)
 
 
-def version_facts(settings: Settings, previous: Place | None, since: float | None = None) -> dict[str, Any]:
+def version_facts(settings: Settings, previous: Location | None, since: float | None = None) -> dict[str, Any]:
     """What a manifest holds besides that which the job finds out."""
     keep = store.read_manifest(previous)["keep_versions"] if previous else KEEP_VERSIONS
     return _facts(settings) | {
@@ -116,19 +120,19 @@ def _facts(settings: Settings) -> dict[str, Any]:
     return {"read_with": {"mask": settings.mask, **asdict(settings.reading)}, "salience": salience}
 
 
-def _news(listed: list[InputFile], base: Place, ledger: Ledger, since: float | None) -> Intake:
+def _news(listed: list[InputFile], base: Location, input_manifest: InputManifest, since: float | None) -> ReadPlan:
     """What an update reads and removes. To reach further back than before, it reads every listed file again."""
     before = store.read_manifest(base)["since"]
     since = before if since is None else since
     forgotten = read_forgotten(store.folder_of(base))
     if since is None:
-        return Intake.of(listed, ledger, forgotten, adds=True)
+        return ReadPlan.of(listed, input_manifest, forgotten, adds=True)
     catalogue = store.read_catalogue(base)
-    ledger = ledger.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
-    intake = Intake.of(listed, ledger, forgotten, adds=True, again=before is not None and since < before)
-    aged = too_old(catalogue, id_hashes(ledger.older_than(since)), since)
+    input_manifest = input_manifest.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
+    read_plan = ReadPlan.of(listed, input_manifest, forgotten, adds=True, again=before is not None and since < before)
+    aged = too_old(catalogue, id_hashes(input_manifest.older_than(since)), since)
     recalled = _new_references(catalogue, store.read_version(base).sample, aged) if len(aged) else []
-    return replace(intake, since=since, aged=aged.to_pylist(), recalled=recalled)
+    return replace(read_plan, since=since, aged=aged.to_pylist(), recalled=recalled)
 
 
 def _new_references(catalogue: pa.Table, sample: pa.Table, aged: pa.Array) -> list[str]:
@@ -144,15 +148,15 @@ def _new_references(catalogue: pa.Table, sample: pa.Table, aged: pa.Array) -> li
 def _publish(
     change: Change,
     draft: Draft,
-    replaced: Place | None,
+    replaced: Location | None,
     facts: dict[str, Any],
     inputs: int,
     old_rejects: list[str],
     written: Written,
 ) -> None:
-    ledger, ids = written.ledger, _conversations(draft.version)
+    input_manifest, ids = written.input_manifest, _conversations(draft.version)
     if not len(ids):
-        aged = facts["since"] is not None and ledger.conversations(ledger.sources)
+        aged = facts["since"] is not None and input_manifest.conversations(input_manifest.sources)
         why = "all the conversations are too old" if aged else why_nothing(written, change.staged)
         raise DialogrankError(f"the index would be empty: {why}")
     before = _conversations(replaced) if replaced and facts["previous"] else ids[:0]
@@ -162,11 +166,11 @@ def _publish(
     if store.version_if_any(change.folder) != replaced:
         raise DialogrankError(f"another run changed {change.folder} meanwhile: run this one again")
     rejects = [*written.files, *(each.remainder for each in written.dropped if each.remainder)]
-    new = store.seal_version(draft.version, ledger, facts | {"run": run})
+    new = store.seal_version(draft.version, input_manifest, facts | {"run": run})
     gone = old_rejects + [each.file for each in written.dropped]
     change.commit([*new, *rejects, store.put_in_service(draft.version)], remove=gone)
     store.prune(change.folder, facts["keep_versions"])
 
 
-def _conversations(version: Place) -> pa.Array:
+def _conversations(version: Location) -> pa.Array:
     return store.read_catalogue(version)["conversation_id"].unique()

@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 
+from dialogrank.arrays.threads import thread_count
 from dialogrank.errors import DialogrankError
-from dialogrank.threads import thread_count
 from dialogrank.transforms.spill import spilling
 
 # Each stage ends by waiting out a nap of Beam's profiler, up to 200 ms by default. No option sets it.

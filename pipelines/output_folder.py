@@ -10,19 +10,19 @@ from typing import Any
 
 import apache_beam as beam
 
+from dialogrank.analyses.tables import TABLES
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import copy_version, is_index_file
-from dialogrank.ledger import Ledger
-from dialogrank.output import read_run
-from dialogrank.parquet import to_parquet
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
-from dialogrank.places import Place
-from dialogrank.publishing import WORK, claim
-from dialogrank.removal import Dropped
-from dialogrank.tables import TABLES
+from dialogrank.storage.index_store import copy_version, is_index_file
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import read_run
+from dialogrank.storage.parquet import to_parquet
+from dialogrank.storage.publishing import WORK, claim
+from dialogrank.storage.removal import Dropped
+from dialogrank.storage.versions import OUTPUT_FORMAT
 from dialogrank.transforms.branches import load_act_model
-from dialogrank.versions import OUTPUT_FORMAT
 
 RUN = "run.json"
 OWN_INDEX = "index"
@@ -32,7 +32,7 @@ _is_result = re.compile(rf"({'|'.join(TABLES)})/part-[^/]+\.parquet|run\.json|re
 
 
 @contextmanager
-def claim_output(folder: Place, command: str | None) -> Iterator[dict[str, Any] | None]:
+def claim_output(folder: Location, command: str | None) -> Iterator[dict[str, Any] | None]:
     """Holds the folder for `command` (None is any), and gives the record of its earlier run there, if any."""
     is_ours = (folder / RUN).exists() or bool((folder / WORK).files())
 
@@ -53,27 +53,27 @@ def _is_in_index(name: str) -> bool:
     return folder == OWN_INDEX and (bool(is_index_file(within)) or within.startswith(f"{WORK}/"))
 
 
-def copy_index(version: Place, folder: Place) -> str:
+def copy_index(version: Location, folder: Location) -> str:
     """Keeps the ranks with the results, where every worker can read them and no later reindexing prunes them."""
     return f"{INDEX_COPIES}/{copy_version(version, folder / INDEX_COPIES)}"
 
 
-def share_model(model: str, folder: Place, runner: Runner) -> str:
+def share_model(model: str, folder: Location, runner: Runner) -> str:
     """Checks the model, and returns a name or path by which workers can load it."""
     load_act_model(model)
-    if runner.is_local or not Place(model).exists():
+    if runner.is_local or not Location(model).exists():
         return model
     copy = folder / WORK / "model"
-    copy.write(Place(model).read())
+    copy.write(Location(model).read())
     return copy.path
 
 
-def table_files(folder: Place) -> list[str]:
+def table_files(folder: Location) -> list[str]:
     return [f"{name}/{file}" for name in TABLES for file in (folder / name).files() if file.endswith(".parquet")]
 
 
 def replace_dropped(
-    staged: Place, stored: list[str], dropped: list[Dropped], new: list[str]
+    staged: Location, stored: list[str], dropped: list[Dropped], new: list[str]
 ) -> tuple[list[str], list[str]]:
     """The table files to add and to remove. A table that loses all its files gets an empty one."""
     gone, new = [each.file for each in dropped], [*new, *(each.remainder for each in dropped if each.remainder)]
@@ -88,11 +88,11 @@ def counts_less(counts: dict[str, int], dropped: list[Dropped]) -> dict[str, int
     return dict(left)
 
 
-def files_in_use(ledger: Ledger) -> int:
-    return sum(bool(source.conversations) for source in ledger.sources.values())
+def files_in_use(input_manifest: InputManifest) -> int:
+    return sum(bool(source.conversations) for source in input_manifest.sources.values())
 
 
-def add_empty_tables(folder: Place, files: list[str]) -> list[str]:
+def add_empty_tables(folder: Location, files: list[str]) -> list[str]:
     """A table with no rows is still a table: writes a file with just the schema where `files` has none."""
     filled = {file.partition("/")[0] for file in files}
     empty = {f"{name}/part-empty.parquet": schema for name, schema in TABLES.items() if name not in filled}

@@ -21,9 +21,9 @@ from apache_beam.runners.runner import PipelineState
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.cluster import flink
 from dialogrank.pipelines.local import local_pipeline, quiet_beam
-from dialogrank.places import Place
-from dialogrank.publishing import Change, lock
-from dialogrank.transforms.places import LEASE_SECONDS, is_url
+from dialogrank.storage.locations import Location
+from dialogrank.storage.publishing import Change, lock
+from dialogrank.transforms.locations import LEASE_SECONDS, is_url
 
 _LOCK_RETRY_SECONDS = 5
 
@@ -117,7 +117,7 @@ class Runner:
                 flags.append(name if value is None else f"{name}={value}")
         return beam.Pipeline(options=PipelineOptions(flags))
 
-    def check_shared(self, folder: Place) -> None:
+    def check_shared(self, folder: Location) -> None:
         if self.is_dataflow and not is_url(folder.path) and not self.options.view_as(TestOptions).dry_run:
             raise DialogrankError(f"Dataflow's workers cannot reach {folder}: give a URL, such as gs://bucket/folder")
 

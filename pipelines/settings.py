@@ -9,7 +9,7 @@ from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_metadata
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing import Sequencer
-from dialogrank.transforms.places import open_file
+from dialogrank.transforms.locations import open_file
 
 
 @dataclass(frozen=True)

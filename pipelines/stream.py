@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import current_version
 from dialogrank.pipelines.live.engine import local_engine
 from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.indexes import IndexFollower
@@ -18,11 +17,12 @@ from dialogrank.pipelines.local import local_failures
 from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, run_record
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
-from dialogrank.pipelines.sources import open_outlet, open_source, outlet_file
-from dialogrank.removal import read_forgotten
+from dialogrank.pipelines.sources import open_sink, open_source, sink_file
+from dialogrank.storage.index_store import current_version
+from dialogrank.storage.removal import read_forgotten
 from dialogrank.transforms.branches import load_act_model
 from dialogrank.transforms.live import AnalyzeLive
-from dialogrank.transforms.places import is_url, place
+from dialogrank.transforms.locations import is_url, locate
 
 
 def stream(
@@ -38,12 +38,12 @@ def stream(
     """Runs on this machine until the source ends or is idle, or `stop` is set. Resumes the folder's earlier stream."""
     if is_url(folder):
         raise DialogrankError(f"a stream on this machine keeps its journal in OUT, which must be local, not {folder}")
-    out = place(folder)
-    current_version(place(index))
+    out = locate(folder)
+    current_version(locate(index))
     load_act_model(settings.model)
     leave_out = list(filter(None, [folder, index, settings.metadata]))
     if live.alerts != "-" and not is_url(live.alerts):
-        leave_out.append(outlet_file(live.alerts, "alerts"))  # Or the stream would read its own alerts.
+        leave_out.append(sink_file(live.alerts, "alerts"))  # Or the stream would read its own alerts.
         if Path(leave_out[-1]).resolve().is_relative_to(Path(folder).resolve()):
             raise DialogrankError(f"--alerts must be outside {folder}, which holds only the tables")
     elif live.alerts.startswith("kafka://") and live.alerts == source:
@@ -55,7 +55,7 @@ def stream(
 
     with local_failures(), ExitStack() as stack:
         reader = stack.enter_context(closing(open_source(source, settings.reading, live.kafka, leave_out)))
-        alerts = stack.enter_context(closing(open_outlet(live.alerts, live.kafka, "alerts")))
+        alerts = stack.enter_context(closing(open_sink(live.alerts, live.kafka, "alerts")))
         earlier = stack.enter_context(claim_output(out, "stream"))
         journal = Journal(out)
         checkpoint = journal.checkpoint()
@@ -63,7 +63,7 @@ def stream(
             raise DialogrankError(f"{out} has lost its checkpoint, so resuming would repeat rows: choose a new folder")
         if earlier and (any(journal.after(checkpoint.header["delivery"])) or checkpoint.header["open"]):
             _refuse_changes(earlier, record("", {}))
-        feeder = Feeder(journal, checkpoint.header, IndexFollower(place(index), out), live.lateness)
+        feeder = Feeder(journal, checkpoint.header, IndexFollower(locate(index), out), live.lateness)
         publisher = stack.enter_context(
             closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
         )

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dialogrank.records import make_records
+from dialogrank.analyses.stage import run_stage
+from dialogrank.data.records import make_records
 from dialogrank.sequencing import sequence
-from dialogrank.stage import run_stage
 
 COMMON = "yeah so the i you we it is a to and that okay um uh right well do what can know think mm-hmm no but"
 TOPICAL = """brake brakes engine tyre warranty invoice refund battery dealer service oil filter recall airbag airbags

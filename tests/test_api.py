@@ -7,7 +7,7 @@ import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 import dialogrank
-from dialogrank.branches import merge_rows
+from dialogrank.analyses.branches import merge_rows
 from dialogrank.transforms import FindSalience, ReadRows, Sequence, TagActs, WriteTables
 from tests.helpers import assert_same_rows, random_rows
 
@@ -31,7 +31,7 @@ def test_feeding_any_chunks_gives_the_rows_of_analyze(index, seed):
 def test_a_conversation_longer_than_a_chunk_gives_the_same_rows(index, monkeypatch):
     rows = random_rows(9, conversations=5)
     whole = dialogrank.analyze(rows, index)
-    monkeypatch.setattr("dialogrank.branches.CHUNK_WORDS", 50)
+    monkeypatch.setattr("dialogrank.analyses.branches.CHUNK_WORDS", 50)
     assert_same_rows(dialogrank.analyze(rows, index), whole)
 
 

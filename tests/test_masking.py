@@ -5,9 +5,9 @@ import re
 import pyarrow as pa
 import pytest
 
+from dialogrank.analyses.stage import run_stage
 from dialogrank.masking import MaskStage, mask_raw, mask_text
 from dialogrank.sequencing import sequence
-from dialogrank.stage import run_stage
 from tests.helpers import chunk_of, random_cuts, random_rows, records_of
 
 MASKED = {

@@ -5,9 +5,9 @@ from math import inf
 import pyarrow as pa
 import pytest
 
-from dialogrank.chunk import Timing
-from dialogrank.ipc import pack, unpack
-from dialogrank.records import make_records
+from dialogrank.data.chunk import Timing
+from dialogrank.data.ipc import pack, unpack
+from dialogrank.data.records import make_records
 from dialogrank.sequencing import Sequencer, limit, sequence
 from dialogrank.sequencing.sequencer import arrivals
 from tests.helpers import chunk_of, random_rows, records_of

@@ -8,14 +8,14 @@ import apache_beam as beam
 
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.acts.models import ActModel, load_model, model_from_bytes
-from dialogrank.branches import Branch, acts_branch, advance_branch, salience_branch
-from dialogrank.chunk import Chunk
-from dialogrank.index_store import CURRENT, current_version, read_version
+from dialogrank.analyses.branches import Branch, acts_branch, advance_branch, salience_branch
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.storage.index_store import CURRENT, current_version, read_version
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.places import is_url, place
+from dialogrank.transforms.locations import is_url, locate
 
 
 @dataclass
@@ -31,7 +31,7 @@ class FindSalience(DataclassTransform):
 
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
         if isinstance(self.index, str):
-            folder = place(self.index)
+            folder = locate(self.index)
             version = (current_version(folder) if (folder / CURRENT).exists() else folder).path
         else:
             version = beam.pvalue.AsSingleton(self.index)
@@ -62,12 +62,12 @@ def load_salience(version: str, settings: SalienceSettings) -> Branch:
 # Runners unpickle a transform again and again, so what is slow to load is kept by the process.
 @lru_cache(maxsize=4)
 def _load_salience(version: str, settings: SalienceSettings) -> Branch:
-    return salience_branch(read_version(place(version)), settings)
+    return salience_branch(read_version(locate(version)), settings)
 
 
 @lru_cache(maxsize=4)
 def _load_remote_model(url: str) -> ActModel:
-    return model_from_bytes(place(url).read())
+    return model_from_bytes(locate(url).read())
 
 
 def load_act_model(model: str) -> ActModel:

@@ -3,9 +3,9 @@
 import pyarrow as pa
 from apache_beam import coders
 
-from dialogrank.chunk import Chunk
-from dialogrank.ipc import Envelope, Tables, single_batch
-from dialogrank.records import Reading
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Envelope, Tables, single_batch
+from dialogrank.data.records import Reading
 from dialogrank.transforms.spill import fetch, store
 
 

@@ -8,25 +8,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.branches import merge_rows
-from dialogrank.chunk import Chunk
-from dialogrank.index_store import CATALOGUE, MANIFEST, folder_of, read_catalogue, read_version, write_version
-from dialogrank.lanes import split_by_hash
-from dialogrank.parquet import to_parquet, write_part
-from dialogrank.places import Place
-from dialogrank.publishing import unique_name
-from dialogrank.records import TIMESTAMP
-from dialogrank.removal import Removal
+from dialogrank.analyses.branches import merge_rows
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.lanes import split_by_hash
+from dialogrank.data.records import TIMESTAMP
 from dialogrank.salience import indexing
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.storage.index_store import CATALOGUE, MANIFEST, folder_of, read_catalogue, read_version, write_version
+from dialogrank.storage.locations import Location
+from dialogrank.storage.parquet import to_parquet, write_part
+from dialogrank.storage.publishing import unique_name
+from dialogrank.storage.removal import Removal
+from dialogrank.storage.versions import INDEX_FOLDER_FORMAT
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 from dialogrank.transforms.updates import ShareOut
-from dialogrank.versions import INDEX_FOLDER_FORMAT
 
-Tally = tuple[int, NamedTables]  # Term totals under their shard's number; or the sample and catalogue, under `_WHOLE`.
+# Term totals under their shard's number; or the sample and catalogue, under `_WHOLE`.
+Subtotal = tuple[int, NamedTables]
 
 _WHOLE = -1
 _DATED_COUNTS = indexing.COUNTS.append(pa.field("started_at", TIMESTAMP))
@@ -37,12 +38,12 @@ _MERGERS = {"totals": indexing.sum_totals, "sample": indexing.merge_samples, "ca
 class Draft:
     """The steps that write one version of an index: its base's totals, less what is removed, plus what is counted."""
 
-    version: Place
+    version: Location
     settings: SalienceSettings = field(default_factory=SalienceSettings)
     shards: int = 4  # A version has as many as its base.
-    base: Place | None = None
+    base: Location | None = None
 
-    def add(self, chunk: Chunk) -> Iterator[Tally]:
+    def add(self, chunk: Chunk) -> Iterator[Subtotal]:
         counts = indexing.count_terms(chunk)
         # Each part's first row, its word count, carries its date.
         dates = chunk.parts["started_at"]
@@ -59,7 +60,7 @@ class Draft:
         catalogue = read_catalogue(self.base)
         return catalogue["file"].filter(removal.hits(catalogue)).unique().to_pylist()
 
-    def subtract(self, file: str, removal: Removal) -> Iterator[Tally]:
+    def subtract(self, file: str, removal: Removal) -> Iterator[Subtotal]:
         """Earlier versions still need the count file, so what remains of it is written anew."""
         if self.base and (split := removal.split(folder_of(self.base) / file)):
             kept, totals = split[0], indexing.total_counts(split[1])
@@ -68,13 +69,13 @@ class Draft:
             if len(kept):
                 yield _WHOLE, NamedTables(catalogue=self._store(kept))
 
-    def blanks(self) -> list[Tally]:
+    def blanks(self) -> list[Subtotal]:
         """Every shard is carried over from the base, also one with no news."""
         return [(shard, NamedTables(totals=indexing.TOTALS.empty_table())) for shard in range(self.shards)]
 
-    def prune(self, tally: Tally) -> Tally:
+    def prune(self, subtotal: Subtotal) -> Subtotal:
         """Stores a shard's totals, and passes on those that could be ranked."""
-        shard, tables = tally
+        shard, tables = subtotal
         if shard == _WHOLE:
             return 0, tables
         file, totals = f"totals/{shard}.parquet", tables["totals"]
@@ -83,9 +84,9 @@ class Draft:
         (self.version / file).write(to_parquet(totals))
         return 0, NamedTables(totals=indexing.prune_totals(totals))
 
-    def rank(self, tallies: tuple[int, Iterable[NamedTables]], removal: Removal) -> str:
+    def rank(self, subtotals: tuple[int, Iterable[NamedTables]], removal: Removal) -> str:
         """Writes the ranks, the catalogue and the manifest. Returns the version's path."""
-        gathered = merge_rows([*tallies[1], self._inherited(removal)])
+        gathered = merge_rows([*subtotals[1], self._inherited(removal)])
         sample = gathered.get("sample", indexing.SAMPLE.empty_table())
         index = indexing.build_index(gathered["totals"], sample, self.settings)
         catalogue = gathered.get("catalogue", _catalogue(_DATED_COUNTS.empty_table(), ""))
@@ -116,7 +117,7 @@ class Draft:
     def _store(self, counts: pa.Table) -> pa.Table:
         return _catalogue(counts, write_part(counts, folder_of(self.version), "counts"))
 
-    def _by_shard(self, totals: pa.Table) -> Iterator[Tally]:
+    def _by_shard(self, totals: pa.Table) -> Iterator[Subtotal]:
         return ((shard, NamedTables(totals=share)) for shard, share in split_by_hash(totals, "term", self.shards))
 
 
@@ -139,17 +140,17 @@ class BuildIndex(DataclassTransform):
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
         draft, keyed = self.draft, beam.typehints.KV[int, NamedTables]
         if isinstance(draft, str):
-            draft = Draft(place(draft) / "versions" / unique_name())
-        tallies = chunks | "Count" >> beam.FlatMap(draft.add).with_output_types(keyed)
+            draft = Draft(locate(draft) / "versions" / unique_name())
+        subtotals = chunks | "Count" >> beam.FlatMap(draft.add).with_output_types(keyed)
         removal = Removal()
         if self.removals is not None:
             removal = beam.pvalue.AsSingleton(self.removals)
             subtracted = self.removals | "Subtract" >> ShareOut(draft.affected, draft.subtract, keyed)
             blanks = self.removals | "Blanks" >> beam.FlatMap(lambda _: draft.blanks()).with_output_types(keyed)
-            tallies = (tallies, subtracted, blanks) | "Tallies" >> beam.Flatten()
+            subtotals = (subtotals, subtracted, blanks) | "Tallies" >> beam.Flatten()
         return (
-            tallies
-            | "Sum" >> beam.CombinePerKey(MergeTallies())
+            subtotals
+            | "Sum" >> beam.CombinePerKey(MergeSubtotals())
             | "Prune" >> beam.Map(draft.prune).with_output_types(keyed)
             | "Gather" >> beam.GroupByKey()
             | "Rank" >> beam.Map(draft.rank, removal)
@@ -158,14 +159,14 @@ class BuildIndex(DataclassTransform):
 
 @beam.typehints.with_input_types(NamedTables)
 @beam.typehints.with_output_types(NamedTables)
-class MergeTallies(beam.CombineFn):
+class MergeSubtotals(beam.CombineFn):
     """Adds up term totals, or merges samples. Tables pile up unmerged until they are twice the merged size."""
 
     def create_accumulator(self) -> NamedTables:
         return NamedTables()
 
-    def add_input(self, merged: NamedTables, tally: NamedTables) -> NamedTables:
-        merged = NamedTables(merge_rows([merged, tally]))
+    def add_input(self, merged: NamedTables, subtotal: NamedTables) -> NamedTables:
+        merged = NamedTables(merge_rows([merged, subtotal]))
         piled_up = any(
             len(table) and table.nbytes > 2 * table.to_batches()[0].nbytes + (8 << 20) for table in merged.values()
         )

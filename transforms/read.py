@@ -5,14 +5,14 @@ from dataclasses import astuple, dataclass, field
 
 import apache_beam as beam
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read, read_table
-from dialogrank.inputs import InputFile, distinct_files, find_files
-from dialogrank.records import Reading
+from dialogrank.storage.inputs import InputFile, distinct_files, find_files
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.places import is_url, match, open_file
+from dialogrank.transforms.locations import is_url, match, open_file
 
 
 def list_inputs(patterns: Sequence[str], leave_out: Sequence[str] = ()) -> list[InputFile]:

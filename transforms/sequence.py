@@ -9,10 +9,10 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.branches import CHUNK_WORDS
-from dialogrank.chunk import Chunk
-from dialogrank.lanes import MAX_LANES, split_by_hash
-from dialogrank.records import RECORDS, Reading, join_readings, make_records
+from dialogrank.analyses.branches import CHUNK_WORDS
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.lanes import MAX_LANES, split_by_hash
+from dialogrank.data.records import RECORDS, Reading, join_readings, make_records
 from dialogrank.sequencing import Sequencer
 from dialogrank.sequencing.limit import estimate_words, gather_within_limit
 from dialogrank.transforms.coders import NamedTables

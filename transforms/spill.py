@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from dialogrank.ipc import Tables, pack, unpack, write_tables
+from dialogrank.data.ipc import Tables, pack, unpack, write_tables
 
 _INLINE, _SHELVED = b"=", b"@"  # Last, so that the tables before it stay aligned.
-_PLACE = struct.Struct("<QQ")  # An offset in the file and a size; or a place among those kept in memory, and 0.
+_TICKET = struct.Struct("<QQ")  # An offset in the file and a size; or an index among those kept in memory, and 0.
 _MEMORY_BYTES = 256 << 20
 
 
@@ -32,13 +32,13 @@ class _Shelf:
             if self._room > 0 or not tables:
                 self._kept.append(pack(tables))
                 self._room -= len(self._kept[-1])
-                return _PLACE.pack(len(self._kept) - 1, 0)
+                return _TICKET.pack(len(self._kept) - 1, 0)
             start = self.file.seek(0, os.SEEK_END)
             write_tables(tables, self._sink)
-            return _PLACE.pack(start, self.file.tell() - start)
+            return _TICKET.pack(start, self.file.tell() - start)
 
-    def get(self, place: bytes, is_last_use: bool) -> Tables:
-        start, size = _PLACE.unpack(place)
+    def get(self, ticket: bytes, is_last_use: bool) -> Tables:
+        start, size = _TICKET.unpack(ticket)
         if not size:
             kept = self._kept[start]
             if is_last_use:

@@ -12,18 +12,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.chunk import Chunk
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Envelope
+from dialogrank.data.records import TIMESTAMP, Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read
-from dialogrank.ipc import Envelope
-from dialogrank.ledger import Ledger, Sighting
-from dialogrank.places import Place
-from dialogrank.records import TIMESTAMP, Reading
-from dialogrank.removal import Removal, drop_rows, id_hashes, is_among
 from dialogrank.sequencing.rejects import reject_records
+from dialogrank.storage.input_manifest import InputManifest, Sighting
+from dialogrank.storage.locations import Location
+from dialogrank.storage.removal import Removal, drop_rows, id_hashes, is_among
 from dialogrank.transforms.coders import EnvelopeCoder
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.places import open_file, place
+from dialogrank.transforms.locations import locate, open_file
 
 _OUTDATED = "outdated.json"
 
@@ -36,7 +36,7 @@ class Outdated:
     conversations: list[str]  # To read again, such as those that the files held before.
     aged: list[str]
 
-    def write(self, folder: Place) -> None:
+    def write(self, folder: Location) -> None:
         (folder / _OUTDATED).write(json.dumps(vars(self)).encode())
 
 
@@ -114,10 +114,10 @@ class CompleteConversations(DataclassTransform):
     """Adds, from files that have not changed, the other records of each conversation that new input touches.
 
     Input: `Reading`, of the new and changed files. Output: a pair, of `Reading`s and of one `Impact`. `notes` is the
-    folder with the `Ledger` and what is `Outdated`. One worker sees the ids of the conversations, but not their words.
+    folder with the `InputManifest` and what is `Outdated`. One worker sees the conversations' ids, but no words.
     """
 
-    notes: Place
+    notes: Location
     options: ReadOptions
     since: float | None
 
@@ -138,15 +138,16 @@ class CompleteConversations(DataclassTransform):
         return (news, others) | "All" >> beam.Flatten(), impacts
 
 
-def _assess(_: bytes, seen: Iterable[Sighting], notes: Place, since: float | None) -> Impact:
-    outdated, ledger = Outdated(**(notes / _OUTDATED).read_json()), Ledger.read(notes).noting(seen)
+def _assess(_: bytes, seen: Iterable[Sighting], notes: Location, since: float | None) -> Impact:
+    outdated = Outdated(**(notes / _OUTDATED).read_json())
+    input_manifest = InputManifest.read(notes).noting(seen)
     changed = frozenset(outdated.files)
-    touched = ledger.conversations(changed).union(outdated.conversations)
-    others = {name: source for name, source in ledger.holding(touched).items() if name not in changed}
+    touched = input_manifest.conversations(changed).union(outdated.conversations)
+    others = {name: source for name, source in input_manifest.holding(touched).items() if name not in changed}
     stranded = {
         name: sorted(touched.intersection(source.conversations))
         for name, source in others.items()
-        if not place(source.path).exists()
+        if not locate(source.path).exists()
     }
     touched = touched.difference(*stranded.values())
     return Impact(
@@ -154,7 +155,7 @@ def _assess(_: bytes, seen: Iterable[Sighting], notes: Place, since: float | Non
         files=changed,
         replaces=bool(others or outdated.conversations or outdated.aged),
         touched=id_hashes(touched),
-        in_old_files=id_hashes(touched & ledger.older_than(since) if since is not None else []),
+        in_old_files=id_hashes(touched & input_manifest.older_than(since) if since is not None else []),
         companions=[(each.path, name, each.size) for name, each in others.items() if name not in stranded],
         stranded=stranded,
     )
@@ -202,9 +203,9 @@ class DropRows(DataclassTransform):
     Input: one `Impact`. Output: the fields of a `Dropped`, for each such file.
     """
 
-    folder: Place
+    folder: Location
     files: Sequence[str]
-    staged: Place
+    staged: Location
 
     def expand(self, impacts: beam.PCollection) -> beam.PCollection:
         drop = partial(_drop, folder=self.folder, staged=self.staged)
@@ -215,6 +216,6 @@ def _candidates(impact: Impact, files: Sequence[str]) -> list[str]:
     return [file for file in files if impact.replaces or file.startswith("rejects/")]
 
 
-def _drop(file: str, impact: Impact, folder: Place, staged: Place) -> list[dict]:
+def _drop(file: str, impact: Impact, folder: Location, staged: Location) -> list[dict]:
     dropped = drop_rows(impact, folder, file, staged)
     return [asdict(dropped)] if dropped else []

@@ -9,10 +9,10 @@ import apache_beam as beam
 import pyarrow as pa
 from apache_beam.utils.windowed_value import WindowedValue
 
-from dialogrank.parquet import write_part
+from dialogrank.storage.parquet import write_part
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 
 Receipt = tuple[str, int]  # A file's path within the folder, and its number of rows.
 
@@ -58,4 +58,4 @@ class _WriteFn(beam.DoFn):
         return (receipt.result() for receipt in self._writing)
 
     def _write(self, name: str, rows: pa.Table, stamped: WindowedValue) -> WindowedValue:
-        return stamped.with_value((write_part(rows, place(self.folder), name), len(rows)))
+        return stamped.with_value((write_part(rows, locate(self.folder), name), len(rows)))

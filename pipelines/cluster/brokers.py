@@ -12,10 +12,10 @@ from apache_beam.io.kafka import ReadFromKafka, WriteToKafka, default_io_expansi
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.cluster.settings import ClusterSettings
 from dialogrank.pipelines.sources import parse_address
-from dialogrank.pipelines.sources.outlet import as_message
+from dialogrank.pipelines.sources.sink import as_message
 from dialogrank.pipelines.sources.source import message_number
 from dialogrank.transforms.live import Keyed
-from dialogrank.transforms.live.deliver import Message
+from dialogrank.transforms.live.deliver import BrokerRecord
 
 # The same as in templates/flink/JobServer.java: a native Flink source, with no Java container.
 _KAFKA_IN_FLINK = ["--experiments=use_deprecated_read", "--defaultEnvironmentType=EMBEDDED"]
@@ -38,7 +38,7 @@ class Brokers:
         return parts
 
     def read(self, pipeline: beam.Pipeline, address: str) -> beam.PCollection:
-        """Gives `Message`."""
+        """Gives `BrokerRecord`."""
         scheme, where, name = self.check(address, "SOURCE")
         if scheme == "pubsub":
             read = beam.io.ReadFromPubSub(subscription=f"projects/{where}/subscriptions/{name}", with_attributes=True)
@@ -90,11 +90,11 @@ def java_settings(servers: str, settings: Mapping[str, str]) -> dict[str, str]:
     return java
 
 
-def _from_kafka(record: Any) -> Message:
+def _from_kafka(record: Any) -> BrokerRecord:
     return f"kafka:{record.topic}/{record.partition}", record.offset, record.value or b""
 
 
-def _from_pubsub(message: Any, source: str) -> Message:
+def _from_pubsub(message: Any, source: str) -> BrokerRecord:
     """Dataflow drops redelivered messages itself, so one that comes with no id only needs a position of its own."""
     return source, message_number(message.message_id or uuid4().hex), message.data
 

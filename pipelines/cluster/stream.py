@@ -8,7 +8,6 @@ from functools import cache, lru_cache
 from typing import Any
 
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import CURRENT, current_version, read_version
 from dialogrank.pipelines.cluster.brokers import Brokers
 from dialogrank.pipelines.cluster.settings import ClusterSettings
 from dialogrank.pipelines.live.indexes import IndexFollower
@@ -25,12 +24,13 @@ from dialogrank.pipelines.output_folder import (
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.stream import binding_settings
-from dialogrank.places import Place
-from dialogrank.removal import read_forgotten
+from dialogrank.storage.index_store import CURRENT, current_version, read_version
+from dialogrank.storage.locations import Location
+from dialogrank.storage.removal import read_forgotten
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.live.deliver import Deliver
 from dialogrank.transforms.live.write import WRITTEN, WriteLive
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 
 _LANES_A_SHARD = 16
 _STEPS_IN_LATENESS = 5  # Each step rewrites a lane's state, so steps are as rare as the lateness makes harmless.
@@ -54,7 +54,7 @@ def stream_on_cluster(
         brokers.check(live.alerts, "--alerts")
     if math.isfinite(live.until_idle):
         raise DialogrankError("--until-idle is for the local runner: on a cluster, stop the job there")
-    out, version = place(folder), current_version(place(index))
+    out, version = locate(folder), current_version(locate(index))
     runner.check_shared(out)
     launched = read_version(version).version
     details = {"source": source, "stream": live.as_json() | {"lanes": cluster.lanes}}
@@ -62,7 +62,7 @@ def stream_on_cluster(
     with claim_output(out, "stream") as earlier:
         _check_resumption(out, earlier, record, runner)
         pipeline = runner.streaming_pipeline()
-        in_service = IndexInService(place(index).path, out.path, launched)
+        in_service = IndexInService(locate(index).path, out.path, launched)
         messages = brokers.read(pipeline, source)
         deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, read_forgotten(out))
         model = share_model(settings.model, out, runner)
@@ -76,7 +76,7 @@ def stream_on_cluster(
         return runner.submit(pipeline)
 
 
-def _analysis(out: Place, settings: Settings, live: LiveSettings, lanes: int) -> AnalyzeLive:
+def _analysis(out: Location, settings: Settings, live: LiveSettings, lanes: int) -> AnalyzeLive:
     sequencer = settings.sequencer(live.idle)
     sequencer = replace(
         sequencer,
@@ -87,14 +87,14 @@ def _analysis(out: Place, settings: Settings, live: LiveSettings, lanes: int) ->
     return AnalyzeLive((out / INDEX_COPIES).path, sequencer, settings.salience, settings.model, live.lateness, pace)
 
 
-def _check_resumption(out: Place, earlier: dict[str, Any] | None, now: dict[str, Any], runner: Runner) -> None:
-    """The runner holds a stream's place and its open conversations, so only the runner can resume one."""
+def _check_resumption(out: Location, earlier: dict[str, Any] | None, now: dict[str, Any], runner: Runner) -> None:
+    """The runner holds a stream's offsets and its open conversations, so only the runner can resume one."""
     if earlier is None:
         return
     if "lanes" not in earlier["stream"]:
         raise DialogrankError(f"{out} holds a stream of the local runner: choose a new folder")
     if not runner.resumes:
-        # A Pub/Sub subscription keeps its own place, so there a new job only adds rows.
+        # A Pub/Sub subscription keeps its own position, so there a new job only adds rows.
         if now["source"].startswith("kafka://") and (out / WRITTEN).files():
             flag = "--update" if runner.is_dataflow else "--savepoint_path"
             raise DialogrankError(
@@ -129,9 +129,9 @@ _following = threading.Lock()
 
 @lru_cache(maxsize=8)
 def _look_up(job: IndexInService, _period: float) -> str:
-    return _follower(job).current() if (place(job.index) / CURRENT).exists() else job.launched
+    return _follower(job).current() if (locate(job.index) / CURRENT).exists() else job.launched
 
 
 @cache
 def _follower(job: IndexInService) -> IndexFollower:
-    return IndexFollower(place(job.index), place(job.out))
+    return IndexFollower(locate(job.index), locate(job.out))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from dialogrank.ledger import Ledger
-from dialogrank.publishing import Change
-from dialogrank.removal import Dropped, Removal, drop_rows, id_hashes
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.publishing import Change
+from dialogrank.storage.removal import Dropped, Removal, drop_rows, id_hashes
 
 
 @dataclass
@@ -33,11 +33,11 @@ class Eraser:
     def note(self, found: Iterable[str]) -> None:
         self.outcome.found.update(self.names[name] for name in found if name in self.names)
 
-    def clean_ledger(self, ledger: Ledger) -> tuple[Ledger, set[str]]:
+    def clean_manifest(self, input_manifest: InputManifest) -> tuple[InputManifest, set[str]]:
         """Also gives the names of the files that held nothing but these conversations."""
-        self.note(ledger.conversations(ledger.sources))
-        cleaned = ledger.without(set(self.names))
-        return cleaned, ledger.sources.keys() - cleaned.sources.keys()
+        self.note(input_manifest.conversations(input_manifest.sources))
+        cleaned = input_manifest.without(set(self.names))
+        return cleaned, input_manifest.sources.keys() - cleaned.sources.keys()
 
     def drop(self, files: list[str], sources: set[str]) -> list[Dropped]:
         removal = replace(self.removal, files=frozenset(sources))

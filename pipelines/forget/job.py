@@ -7,10 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from dialogrank import index_store as store
 from dialogrank.errors import DialogrankError
-from dialogrank.ledger import LEDGER, Ledger
-from dialogrank.output import read_run
 from dialogrank.pipelines.forget.eraser import Eraser, Outcome
 from dialogrank.pipelines.forget.index import IndexEraser
 from dialogrank.pipelines.forget.output import OutputEraser
@@ -19,10 +16,13 @@ from dialogrank.pipelines.output_folder import (
     OWN_INDEX,
     claim_output,
 )
-from dialogrank.places import Place
-from dialogrank.publishing import WORK, Change, claim
-from dialogrank.removal import add_forgotten, id_hashes, read_forgotten
-from dialogrank.transforms.places import place
+from dialogrank.storage import index_store as store
+from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import read_run
+from dialogrank.storage.publishing import WORK, Change, claim
+from dialogrank.storage.removal import add_forgotten, id_hashes, read_forgotten
+from dialogrank.transforms.locations import locate
 
 
 def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) -> Outcome:
@@ -30,17 +30,19 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
 
     Everything is staged before anything changes. If that is interrupted, running it again finishes the work.
     """
-    outcome, out = Outcome(), place(folder) if folder else None
+    outcome, out = Outcome(), locate(folder) if folder else None
     with ExitStack() as stack:
         if out:
             if not (out / WORK).files():
                 read_run(out)  # Which says that this is no output.
             stack.enter_context(claim_output(out, None))
-        targets = _indexes(out, [place(index) for index in indexes])
+        targets = _indexes(out, [locate(index) for index in indexes])
         for target in targets:
             stack.enter_context(claim(target, store.is_index_file))
-        ledgers = [*map(store.current_version, targets), *([out / WORK] if out else [])]
-        names = _with_aliases(ids, [Ledger.read(each) for each in ledgers if (each / LEDGER).exists()])
+        input_manifests = [*map(store.current_version, targets), *([out / WORK] if out else [])]
+        names = _with_aliases(
+            ids, [InputManifest.read(each) for each in input_manifests if (each / INPUT_MANIFEST).exists()]
+        )
         cleaned = [IndexEraser(stack.enter_context(Change.begin(target)), names, outcome) for target in targets]
         erasers: list[Eraser] = [*cleaned]
         if out:
@@ -58,21 +60,31 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
     return outcome
 
 
-def _with_aliases(ids: Sequence[str], ledgers: list[Ledger]) -> dict[str, str]:
+def _with_aliases(ids: Sequence[str], input_manifests: list[InputManifest]) -> dict[str, str]:
     """Each name to erase, with the id given for it. A transcript with no id has its path as seen from each run."""
     paths = {os.path.realpath(each): each for each in ids}
-    paths |= {ledger.sources[each].path: each for ledger in ledgers for each in ids if each in ledger.sources}
-    files = ((name, source) for ledger in ledgers for name, source in ledger.sources.items() if source.path in paths)
+    paths |= {
+        input_manifest.sources[each].path: each
+        for input_manifest in input_manifests
+        for each in ids
+        if each in input_manifest.sources
+    }
+    files = (
+        (name, source)
+        for input_manifest in input_manifests
+        for name, source in input_manifest.sources.items()
+        if source.path in paths
+    )
     return {name: paths[source.path] for name, source in files if name in source.conversations} | {i: i for i in ids}
 
 
-def _indexes(out: Place | None, given: list[Place]) -> list[Place]:
+def _indexes(out: Location | None, given: list[Location]) -> list[Location]:
     for index in given:
         store.current_version(index)
     if not out:
         return list(dict.fromkeys(given))
     origins = (out / INDEX_COPIES / name / store.ORIGIN for name in (out / INDEX_COPIES).entries())
-    behind = given or [place(origin.read_json()) for origin in origins if origin.exists()]
+    behind = given or [locate(origin.read_json()) for origin in origins if origin.exists()]
     if not (found := [each for each in dict.fromkeys([*behind, out / OWN_INDEX]) if store.version_if_any(each)]):
         raise DialogrankError(
             f"{out} holds a copy of the ranks of {behind[0] if behind else 'an index'}, which is gone: "

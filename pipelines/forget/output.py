@@ -7,10 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import index_store as store
-from dialogrank.ipc import Envelope
-from dialogrank.ledger import LEDGER, Ledger
-from dialogrank.output import Output, read_run
+from dialogrank.data.ipc import Envelope
 from dialogrank.pipelines.forget.eraser import Eraser
 from dialogrank.pipelines.forget.index import IndexEraser
 from dialogrank.pipelines.live.journal import CHECKPOINT, RECOVERY
@@ -22,9 +19,12 @@ from dialogrank.pipelines.output_folder import (
     replace_dropped,
     table_files,
 )
-from dialogrank.publishing import WORK
-from dialogrank.removal import Dropped
 from dialogrank.report import write_report
+from dialogrank.storage import index_store as store
+from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
+from dialogrank.storage.output import Output, read_run
+from dialogrank.storage.publishing import WORK
+from dialogrank.storage.removal import Dropped
 
 
 @dataclass
@@ -34,11 +34,11 @@ class OutputEraser(Eraser):
     def stage(self) -> Callable[[], None]:
         out, staged = self.change.folder, self.change.staged
         run, new, sources = read_run(out), [], set[str]()
-        if (out / WORK / LEDGER).exists():
-            ledger, sources = self.clean_ledger(Ledger.read(out / WORK))
-            ledger.write(staged / WORK)
-            new.append(f"{WORK}/{LEDGER}")
-            run["counts"]["files"] = files_in_use(ledger)
+        if (out / WORK / INPUT_MANIFEST).exists():
+            input_manifest, sources = self.clean_manifest(InputManifest.read(out / WORK))
+            input_manifest.write(staged / WORK)
+            new.append(f"{WORK}/{INPUT_MANIFEST}")
+            run["counts"]["files"] = files_in_use(input_manifest)
         stored = table_files(out)
         dropped = self.drop(stored, sources)
         tables, gone = replace_dropped(staged, stored, dropped, [])

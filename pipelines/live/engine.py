@@ -19,8 +19,8 @@ from apache_beam.testing.test_stream import ElementEvent, Event, TestStream, Wat
 from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Timestamp
 
+from dialogrank.data.ipc import Envelope
 from dialogrank.errors import DialogrankError
-from dialogrank.ipc import Envelope
 from dialogrank.transforms.live import Keyed
 
 # The runner pickles each step's function, so the last one finds its queue by number.

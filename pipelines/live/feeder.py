@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dialogrank.ipc import Envelope
+from dialogrank.data.ipc import Envelope
+from dialogrank.data.records import TIMESTAMP, sent_seconds
 from dialogrank.pipelines.live.clock import StreamClock
 from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.journal import Journal
 from dialogrank.pipelines.sources.source import Polled, Positions, Source
-from dialogrank.records import TIMESTAMP, sent_seconds
-from dialogrank.removal import Removal
 from dialogrank.sequencing.sequencer import arrivals
+from dialogrank.storage.removal import Removal
 from dialogrank.transforms.updates import leave_out
 
 _FINISHED_FILE_GRACE = 2.0  # Seconds in which another file may still add to a finished file's conversation.

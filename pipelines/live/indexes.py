@@ -4,9 +4,9 @@ import logging
 import time
 
 from dialogrank.errors import DialogrankError
-from dialogrank.index_store import copy_version, current_version
 from dialogrank.pipelines.output_folder import INDEX_COPIES
-from dialogrank.places import Place
+from dialogrank.storage.index_store import copy_version, current_version
+from dialogrank.storage.locations import Location
 
 _CHECK_SECONDS = 1.0
 
@@ -14,7 +14,7 @@ _CHECK_SECONDS = 1.0
 class IndexFollower:
     """Copies each version into the output folder: open conversations need theirs even after it has been pruned."""
 
-    def __init__(self, index: Place, out: Place) -> None:
+    def __init__(self, index: Location, out: Location) -> None:
         self._index, self._out = index, out
         self._problem, self._checked = "", time.monotonic()
         self._versions: list[str] = []
@@ -38,6 +38,6 @@ class IndexFollower:
         del self._versions[: self._versions.index(version)]
         return set(self._versions)
 
-    def _adopt(self, published: Place) -> None:
+    def _adopt(self, published: Location) -> None:
         self._versions.append(copy_version(published, self._out / INDEX_COPIES))
         self._published = published

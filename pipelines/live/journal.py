@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from dialogrank.data.ipc import Envelope
 from dialogrank.errors import DialogrankError
-from dialogrank.ipc import Envelope
-from dialogrank.places import Place
-from dialogrank.publishing import WORK
-from dialogrank.versions import CHECKPOINT_FORMAT, check_format
+from dialogrank.storage.locations import Location
+from dialogrank.storage.publishing import WORK
+from dialogrank.storage.versions import CHECKPOINT_FORMAT, check_format
 
 RECOVERY = f"{WORK}/recovery"
 CHECKPOINT = f"{RECOVERY}/checkpoint.arrow"
@@ -20,7 +20,7 @@ def encode(envelope: Envelope) -> bytes:
 
 
 class Journal:
-    def __init__(self, out: Place) -> None:
+    def __init__(self, out: Location) -> None:
         self._checkpoint, self._entries = out / CHECKPOINT, out / RECOVERY / "journal"
         # Records are journalled before they are in order, so before they can be masked.
         for private in (out / RECOVERY, out / WORK / "staging"):
@@ -48,7 +48,7 @@ def _name(delivery: int) -> str:
     return f"{delivery:012}.arrow"
 
 
-def _read(file: Place) -> Envelope:
+def _read(file: Location) -> Envelope:
     try:
         envelope = Envelope.from_bytes(file.read())
     except (pa.ArrowException, KeyError) as error:

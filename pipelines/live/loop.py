@@ -5,11 +5,11 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from dialogrank.ipc import Envelope, Tables
+from dialogrank.data.ipc import Envelope, Tables
 from dialogrank.pipelines.live.engine import Engine
 from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.publisher import Publisher
-from dialogrank.pipelines.sources.outlet import Outlet, as_message
+from dialogrank.pipelines.sources.sink import Sink, as_message
 from dialogrank.pipelines.sources.source import Source
 from dialogrank.transforms.live import BRANCHES, STATE
 
@@ -28,7 +28,7 @@ class Status:
 
 
 class StreamLoop:
-    def __init__(self, engine: Engine, feeder: Feeder, publisher: Publisher, alerts: Outlet, status: Status) -> None:
+    def __init__(self, engine: Engine, feeder: Feeder, publisher: Publisher, alerts: Sink, status: Status) -> None:
         self._engine, self._feeder, self._publisher = engine, feeder, publisher
         self._alerts, self._status = alerts, status
         self._results: dict[int, list[Envelope]] = {}

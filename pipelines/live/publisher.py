@@ -6,15 +6,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from dialogrank.branches import merge_rows
-from dialogrank.ipc import Envelope
-from dialogrank.parquet import to_parquet
+from dialogrank.analyses.branches import merge_rows
+from dialogrank.analyses.stage import Rows
+from dialogrank.analyses.tables import TABLES
+from dialogrank.data.ipc import Envelope
 from dialogrank.pipelines.live.journal import CHECKPOINT, Journal, encode
 from dialogrank.pipelines.output_folder import INDEX_COPIES, RUN, add_empty_tables
-from dialogrank.places import Place
-from dialogrank.publishing import Change
-from dialogrank.stage import Rows
-from dialogrank.tables import TABLES
+from dialogrank.storage.locations import Location
+from dialogrank.storage.parquet import to_parquet
+from dialogrank.storage.publishing import Change
 
 ROLL_BYTES = 64 << 20
 _SOONEST_ROLL = 1.0
@@ -24,7 +24,7 @@ RunRecord = Callable[[str, dict[str, int]], dict[str, Any]]  # From the index ve
 
 
 class Publisher:
-    def __init__(self, out: Place, journal: Journal, counts: dict[str, int], record: RunRecord, roll: float) -> None:
+    def __init__(self, out: Location, journal: Journal, counts: dict[str, int], record: RunRecord, roll: float) -> None:
         self.counts = Counter(dict.fromkeys(["words", *TABLES], 0) | counts)
         self._out, self._journal, self._record, self._roll = out, journal, record, roll
         self._rows: list[Rows] = []

@@ -9,7 +9,7 @@ from types import ModuleType
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.pipelines.sources.folder import FolderSource
-from dialogrank.pipelines.sources.outlet import FileOutlet, Outlet, StdoutOutlet
+from dialogrank.pipelines.sources.sink import FileSink, Sink, StdoutSink
 from dialogrank.pipelines.sources.source import Source
 from dialogrank.pipelines.sources.stdin import StdinSource
 
@@ -26,16 +26,16 @@ def open_source(address: str, options: ReadOptions, kafka: Mapping[str, str], le
     return StdinSource(options) if address == "-" else FolderSource(address, options, leave_out)
 
 
-def open_outlet(address: str, kafka: Mapping[str, str], purpose: str) -> Outlet:
+def open_sink(address: str, kafka: Mapping[str, str], purpose: str) -> Sink:
     match parse_address(address):
         case "kafka", servers, topic:
-            return _client("kafka").KafkaOutlet(servers, topic, kafka)
+            return _client("kafka").KafkaSink(servers, topic, kafka)
         case "pubsub", project, topic:
-            return _client("pubsub").PubSubOutlet(project, topic)
-    return StdoutOutlet() if address == "-" else FileOutlet(outlet_file(address, purpose))
+            return _client("pubsub").PubSubSink(project, topic)
+    return StdoutSink() if address == "-" else FileSink(sink_file(address, purpose))
 
 
-def outlet_file(path: str, purpose: str) -> str:
+def sink_file(path: str, purpose: str) -> str:
     """In a folder, messages go to a JSON Lines file named after their `purpose`."""
     return path if path.endswith((".jsonl", ".ndjson")) else os.path.join(path, f"{purpose}.jsonl")
 

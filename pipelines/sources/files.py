@@ -13,15 +13,15 @@ from typing import BinaryIO, cast
 import numpy as np
 import pyarrow as pa
 
+from dialogrank.data.records import NO_RECORDS, REJECTS, Reading, make_records, sent_seconds
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import plan, read
-from dialogrank.inputs import InputFile
 from dialogrank.pipelines.sources.lines import LineCursor
 from dialogrank.pipelines.sources.positions import LOG_NAME, Position, first_name, stamp
 from dialogrank.pipelines.sources.settling import has_settled, is_being_written, may_yet_be_mended
 from dialogrank.pipelines.sources.source import POLL_BYTES
-from dialogrank.records import NO_RECORDS, REJECTS, Reading, make_records, sent_seconds
-from dialogrank.transforms.places import open_file
+from dialogrank.storage.inputs import InputFile
+from dialogrank.transforms.locations import open_file
 
 _HEAD_BYTES = 4096
 _STEP_BYTES = 1 << 20  # Of a log, before another may take its turn.
@@ -29,7 +29,7 @@ _BAD_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 @dataclass(frozen=True)
-class Progress:
+class FileProgress:
     reading: Reading
     position: Position
     closes: pa.Table = field(default_factory=lambda: NO_RECORDS)
@@ -38,7 +38,7 @@ class Progress:
 
 def read_news(
     file: InputFile, key: str, relatives: list[Position], options: ReadOptions, final: bool
-) -> Iterator[Progress]:
+) -> Iterator[FileProgress]:
     """Goes on from the one of `relatives` whose content the file begins with. Its own position is the first of them.
 
     If `final`, a file that nothing has open for writing is not given time to settle.
@@ -67,7 +67,7 @@ def read_news(
         if not own.get("refused"):
             reject = {"source": file.name, "position": 0, "reason": f"the file cannot be opened: {error.strerror}"}
             refusal = Reading(rejects=pa.Table.from_pylist([reject], REJECTS))
-            yield Progress(refusal, own | {"inode": file.inode, "refused": True})
+            yield FileProgress(refusal, own | {"inode": file.inode, "refused": True})
 
 
 def backlog_start(file: InputFile, position: Position, options: ReadOptions) -> float | None:
@@ -95,12 +95,12 @@ class _FileReader:
     options: ReadOptions
     final: bool
 
-    def read_lines(self, opened: BinaryIO, relatives: list[Position], is_growing: bool) -> Iterator[Progress]:
+    def read_lines(self, opened: BinaryIO, relatives: list[Position], is_growing: bool) -> Iterator[FileProgress]:
         logs = _logs(relatives)
         # A rotated copy may lack the last lines that were read from its original. A log that shrank is a new one.
         fitting = [each for each in logs if not is_growing or each["cursor"]["offset"] <= self.file.size]
         if not (position := _matching(opened, fitting)):
-            # Other lines under an old name need other places, or they would be taken for repeats.
+            # Other lines under an old name need other positions, or they would be taken for repeats.
             generation = 1 + max((each["generation"] for each in logs), default=-1)
             source = self.file.name + f"#{generation + 1}" * bool(generation)
             position = {"name": self.name, "source": source, "generation": generation, "cursor": asdict(LineCursor())}
@@ -108,13 +108,13 @@ class _FileReader:
             head = _head(opened, min(self.file.size, _HEAD_BYTES))
             yield from self._lines(opened, position | head, self.file.size)
 
-    def read_compressed_rest(self, opened: BinaryIO, position: Position) -> Iterator[Progress]:
+    def read_compressed_rest(self, opened: BinaryIO, position: Position) -> Iterator[FileProgress]:
         """The lines, if any, that a log gained between its last reading and its compression."""
         unzipped = _unzipped(opened)
         with suppress(*_BAD_GZIP):  # It is still being copied in.
             yield from self._lines(unzipped, position, unzipped.seek(0, os.SEEK_END))
 
-    def _lines(self, opened: BinaryIO, position: Position, size: int) -> Iterator[Progress]:
+    def _lines(self, opened: BinaryIO, position: Position, size: int) -> Iterator[FileProgress]:
         cursor = LineCursor(**position["cursor"])
         facts = {name: value for name, value in position.items() if name not in ("read", "refused")}
         while True:
@@ -129,11 +129,11 @@ class _FileReader:
             done = {"read": stamp(self.file)} if cursor.offset >= size else {}
             if cursor.offset > before or done:
                 reached = facts | {"inode": self.file.inode, "cursor": asdict(cursor)} | done
-                yield Progress(reading, reached, is_midway=not at_end)
+                yield FileProgress(reading, reached, is_midway=not at_end)
             if at_end or cursor.offset == before:
                 return
 
-    def read_whole(self, opened: BinaryIO, relatives: list[Position]) -> Iterator[Progress]:
+    def read_whole(self, opened: BinaryIO, relatives: list[Position]) -> Iterator[FileProgress]:
         """A file that has only grown gives the same rows first, so those delivered before are passed over by count."""
         file, options = self.file, self.options
         delivered = _matching(opened, [each for each in relatives if "rows" in each]).get("rows", [0, 0])
@@ -150,15 +150,17 @@ class _FileReader:
             )
             rows = [rows[0] + len(reading.records), rows[1] + len(reading.rejects)]
             if new.size:
-                yield Progress(new, facts | {"rows": rows}, _closes(conversations if reading.whole else set(), file))
-        yield Progress(Reading(), facts | {"rows": rows, "read": stamp(file)})
+                yield FileProgress(
+                    new, facts | {"rows": rows}, _closes(conversations if reading.whole else set(), file)
+                )
+        yield FileProgress(Reading(), facts | {"rows": rows, "read": stamp(file)})
 
 
 def _closes(conversations: set[str], file: InputFile) -> pa.Table:
-    """Their place is one that no record has, and a new one each time the file grows."""
-    places = [-file.size] * len(conversations)
+    """Their position is one that no record has, and a new one each time the file grows."""
+    positions = [-file.size] * len(conversations)
     return make_records(
-        {"conversation_id": sorted(conversations), "ended": True, "source": file.name, "position": places}
+        {"conversation_id": sorted(conversations), "ended": True, "source": file.name, "position": positions}
     )
 
 

@@ -9,20 +9,20 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
+from dialogrank.data.records import NO_RECORDS, join_readings
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
-from dialogrank.inputs import InputFile, find_files
-from dialogrank.pipelines.sources.files import Progress, backlog_start, read_news, typical_time
+from dialogrank.pipelines.sources.files import FileProgress, backlog_start, read_news, typical_time
 from dialogrank.pipelines.sources.positions import FilePositions, stamp
 from dialogrank.pipelines.sources.source import POLL_BYTES, Polled, Positions
-from dialogrank.records import NO_RECORDS, join_readings
+from dialogrank.storage.inputs import InputFile, find_files
 
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
 _POLL_SECONDS = 0.5
 _SCAN_SHARE = 0.05  # Of the time, the most that listing a large folder may take.
 _SLOW_SCAN_SECONDS = 0.5
 
-_Turn = tuple[float, int, str, Iterator[Progress]]  # The time reached, the rank by age, the file and its reader.
+_Turn = tuple[float, int, str, Iterator[FileProgress]]  # The time reached, the rank by age, the file and its reader.
 
 
 class FolderSource:
@@ -41,7 +41,7 @@ class FolderSource:
 
     def poll(self, final: bool) -> Polled:
         changing = not self._reading and (final or time.monotonic() >= self._next_scan) and self._scan(final)
-        steps: list[Progress] = []
+        steps: list[FileProgress] = []
         size, deadline = 0, time.monotonic() + _POLL_SECONDS
         while self._reading and size < POLL_BYTES and time.monotonic() < deadline:
             _, age, key, progress = self._reading[0]

@@ -19,12 +19,12 @@ from confluent_kafka import (
     TopicPartition,
 )
 
+from dialogrank.data.records import Reading, join_readings, sent_seconds
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
-from dialogrank.pipelines.sources.outlet import Message, wait_for_broker
+from dialogrank.pipelines.sources.sink import Message, wait_for_broker
 from dialogrank.pipelines.sources.source import CONNECT_SECONDS, POLL_MESSAGES, Polled, Positions
-from dialogrank.records import Reading, join_readings, sent_seconds
 
 _REFRESH_SECONDS = 30
 _REFUSALS = (KafkaError._AUTHENTICATION, KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError._FATAL)
@@ -235,7 +235,7 @@ class KafkaSource(_Client):
         self._client.close()
 
 
-class KafkaOutlet(_Client):
+class KafkaSink(_Client):
     def __init__(self, servers: str, topic: str, settings: Mapping[str, str]) -> None:
         # Idempotence keeps a conversation's order through retries, and no time limit waits out an outage.
         defaults = {"enable.idempotence": True, "message.timeout.ms": 0, "on_delivery": self._delivered}

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_messages
 from dialogrank.pipelines.sources.source import POLL_BYTES
-from dialogrank.records import Reading
 
 
 @dataclass

@@ -9,8 +9,8 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from dialogrank.inputs import InputFile
 from dialogrank.pipelines.sources.source import Positions
+from dialogrank.storage.inputs import InputFile
 
 Position = dict[str, Any]
 

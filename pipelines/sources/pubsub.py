@@ -22,12 +22,12 @@ from google.api_core.retry import Retry, if_exception_type
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import pubsub_v1
 
+from dialogrank.data.records import Reading
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_messages
-from dialogrank.pipelines.sources.outlet import Message, wait_for_broker
+from dialogrank.pipelines.sources.sink import Message, wait_for_broker
 from dialogrank.pipelines.sources.source import CONNECT_SECONDS, POLL_MESSAGES, Polled, Positions, message_number
-from dialogrank.records import Reading
 
 _LEASE_SECONDS = 10  # The shortest that Pub/Sub allows: this long after a crash, what was in hand comes again.
 _REMEMBERED_POLLS = 600
@@ -166,7 +166,7 @@ class PubSubSource:
         self._client.close()
 
 
-class PubSubOutlet:
+class PubSubSink:
     def __init__(self, project: str, topic: str) -> None:
         self._name = f"pubsub://{project}/{topic}"
         with _explained(self._name):

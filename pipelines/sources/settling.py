@@ -5,7 +5,7 @@ import sys
 import time
 from typing import BinaryIO
 
-from dialogrank.inputs import InputFile
+from dialogrank.storage.inputs import InputFile
 
 # Seconds without a change before a file counts as finished.
 _SETTLED = 1.0

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from dialogrank.records import NO_RECORDS, Reading
+from dialogrank.data.records import NO_RECORDS, Reading
 
 CONNECT_SECONDS = 20  # For a broker to answer at the start. Later outages are waited out.
 POLL_MESSAGES = 20_000

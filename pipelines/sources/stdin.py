@@ -27,7 +27,7 @@ class StdinSource:
         self._has_room = threading.Condition()
 
     def seek(self, positions: Positions) -> None:
-        """Line numbers go on from the last run's, since a record's place is its identity."""
+        """Line numbers go on from the last run's, since a record's position is its identity."""
         self._cursor = LineCursor(line=positions.get(_NAME, 0))
         self._file = _redirected_file()
         if self._file:  # Unlike a pipe, it would begin again at its first line.

@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from dialogrank.api import Live, analyze, build_index, read_transcripts
     from dialogrank.errors import DialogrankError
     from dialogrank.formats.options import ReadOptions
-    from dialogrank.index_store import load_index
-    from dialogrank.output import Output
     from dialogrank.salience.index import Index
     from dialogrank.salience.settings import SalienceSettings
+    from dialogrank.storage.index_store import load_index
+    from dialogrank.storage.output import Output
 
 _MODULES = {
     "analyze": "api",
     "build_index": "api",
     "read_transcripts": "api",
     "Live": "api",
-    "load_index": "index_store",
+    "load_index": "storage.index_store",
     "Index": "salience.index",
-    "Output": "output",
+    "Output": "storage.output",
     "ReadOptions": "formats.options",
     "SalienceSettings": "salience.settings",
     "DialogrankError": "errors",

@@ -10,23 +10,23 @@ import pyarrow.compute as pc
 
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.acts.models import load_model
-from dialogrank.branches import CHUNK_WORDS, Branch, acts_branch, advance_branch, merge_rows, salience_branch
-from dialogrank.chunk import Chunk
+from dialogrank.analyses.branches import CHUNK_WORDS, Branch, acts_branch, advance_branch, merge_rows, salience_branch
+from dialogrank.analyses.tables import TABLES
+from dialogrank.arrays.threads import map_in_threads
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Tables
+from dialogrank.data.lanes import MAX_LANES, split_by_hash
+from dialogrank.data.records import Reading, describe_reject, join_readings
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import reading as formats
 from dialogrank.formats.options import ReadOptions
-from dialogrank.inputs import distinct_files, find_files
-from dialogrank.ipc import Tables
-from dialogrank.lanes import MAX_LANES, split_by_hash
-from dialogrank.places import Place
-from dialogrank.records import Reading, describe_reject, join_readings
 from dialogrank.salience.index import Index
 from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.limit import estimate_words, gather_within_limit
 from dialogrank.sequencing.sequencer import Sequencer, arrivals
-from dialogrank.tables import TABLES
-from dialogrank.threads import map_in_threads
+from dialogrank.storage.inputs import distinct_files, find_files
+from dialogrank.storage.locations import Location
 
 Path: TypeAlias = str | os.PathLike[str]
 NativeRows: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
@@ -104,7 +104,7 @@ class Live:
 
 def _read_files(patterns: Iterable[str], options: ReadOptions) -> Iterable[Reading]:
     def open_file(path: str) -> Any:
-        return Place(path).open()
+        return Location(path).open()
 
     for file in distinct_files(patterns, find_files):
         for piece in formats.plan(file.path, file.name, file.size, open_file, options):
@@ -136,7 +136,7 @@ def _all_tables(rows: Tables, rejects: pa.Table) -> Tables:
 
 
 def _renumbered(table: pa.Table, rows_before: int) -> pa.Table:
-    """A row's place is its identity, so places go on from one feed to the next."""
+    """A row's position is its identity, so positions go on from one feed to the next."""
     return table.set_column(
         table.schema.get_field_index("position"), "position", pc.add(table["position"], rows_before)
     )

@@ -6,8 +6,8 @@ from dialogrank.acts.stage import ActStage
 from dialogrank.acts.training.evaluation import evaluate, in_common_classes
 from dialogrank.acts.training.styles import CONDITIONS
 from dialogrank.acts.training.tables import read_corpus
+from dialogrank.analyses.stage import run_stage
 from dialogrank.errors import DialogrankError
-from dialogrank.stage import run_stage
 from tests.helpers import chunk_of, random_rows
 
 

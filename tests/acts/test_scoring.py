@@ -13,8 +13,8 @@ from dialogrank.acts.training.evaluation import evaluate
 from dialogrank.acts.training.noise import simulate_recogniser
 from dialogrank.acts.training.styles import CONDITIONS, Style
 from dialogrank.acts.training.tables import corpus_from
+from dialogrank.analyses.stage import run_stage
 from dialogrank.errors import DialogrankError
-from dialogrank.stage import run_stage
 from tests.acts.synthetic import corpus_of, word_rows
 from tests.helpers import chunk_of
 

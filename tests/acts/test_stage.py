@@ -7,8 +7,8 @@ from dialogrank.acts import SHIPPED_MODELS
 from dialogrank.acts.models import load_model
 from dialogrank.acts.schema import ACTS, BASIC_ACTS
 from dialogrank.acts.stage import ActStage
+from dialogrank.analyses.stage import run_stage
 from dialogrank.sequencing import sequence
-from dialogrank.stage import run_stage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, records_of, rows_in_pieces
 
 

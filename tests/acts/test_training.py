@@ -10,7 +10,7 @@ from dialogrank.acts.cues import CUE_COUNT, CUE_VALUES, WORD_CUES
 from dialogrank.acts.models import load_model
 from dialogrank.acts.neural import NeuralScorer
 from dialogrank.acts.stage import ActStage
-from dialogrank.stage import run_stage
+from dialogrank.analyses.stage import run_stage
 from tests.acts.synthetic import act_rows, word_rows
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
 

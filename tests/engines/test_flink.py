@@ -8,8 +8,8 @@ import pytest
 
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.acts.models import load_model
-from dialogrank.index_store import load_index
-from dialogrank.output import Output
+from dialogrank.storage.index_store import load_index
+from dialogrank.storage.output import Output
 from tests.engines.trials import PATIENCE, Stream, messages_of, send, stream_through_failures
 from tests.helpers import assert_same_rows
 from tests.integration.servers import SASL_PASSWORD, SASL_USER, Kafka

@@ -5,10 +5,10 @@ import time
 import pytest
 
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
-from dialogrank.publishing import Change, claim
+from dialogrank.storage.output import Output
+from dialogrank.storage.publishing import Change, claim
 from dialogrank.transforms import places
-from dialogrank.transforms.places import RemotePlace, place
+from dialogrank.transforms.locations import RemoteLocation, locate
 from tests.helpers import assert_same_rows
 from tests.processes import EXAMPLES, tables_in
 
@@ -19,11 +19,11 @@ def test_the_local_runner_writes_to_a_bucket_and_replaces_its_output(s3, demo, c
         status, _, errors = command("analyze", EXAMPLES, "-o", out, "--index", demo / "index")
         assert status == 0, errors
     expected = tables_in(demo)
-    assert_same_rows({name: Output(place(out)).table(name) for name in expected}, expected)
+    assert_same_rows({name: Output(locate(out)).table(name) for name in expected}, expected)
 
 
 def test_a_commit_cut_off_between_copy_and_delete_is_finished_by_the_next_run(s3, monkeypatch):
-    folder, new = place(f"{s3.bucket()}/out"), ["a.parquet", "b.parquet", "pointer.json"]
+    folder, new = locate(f"{s3.bucket()}/out"), ["a.parquet", "b.parquet", "pointer.json"]
     (folder / "old.parquet").write(b"old")
 
     def copy_then_die(self, names, target):
@@ -31,7 +31,7 @@ def test_a_commit_cut_off_between_copy_and_delete_is_finished_by_the_next_run(s3
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt), Change.begin(folder) as change:
-        patch.setattr(RemotePlace, "move_files", copy_then_die)
+        patch.setattr(RemoteLocation, "move_files", copy_then_die)
         for name in new:
             (change.staged / name).write(name.encode())
         change.commit(new, remove=["old.parquet", "a.parquet"])
@@ -43,7 +43,7 @@ def test_a_commit_cut_off_between_copy_and_delete_is_finished_by_the_next_run(s3
 
 def test_a_second_writer_is_refused_for_as_long_as_the_first_lives(s3, monkeypatch):
     monkeypatch.setattr(places, "LEASE_SECONDS", 5)
-    lock = place(f"{s3.bucket()}/lock")
+    lock = locate(f"{s3.bucket()}/lock")
     with lock.lock("writing"):
         time.sleep(6)
         with pytest.raises(DialogrankError, match="another dialogrank process is writing"), lock.lock("writing"):
@@ -54,7 +54,7 @@ def test_a_second_writer_is_refused_for_as_long_as_the_first_lives(s3, monkeypat
 
 def test_the_lock_of_a_process_that_died_runs_out(s3, monkeypatch):
     monkeypatch.setattr(places, "LEASE_SECONDS", 1)
-    lock = place(f"{s3.bucket()}/lock")
+    lock = locate(f"{s3.bucket()}/lock")
     (lock / "dead").write(b"\n")
     time.sleep(2)
     with lock.lock("writing"):

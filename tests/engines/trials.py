@@ -6,9 +6,9 @@ from contextlib import closing
 import pyarrow.parquet as pq
 
 from dialogrank.api import read_transcripts
-from dialogrank.pipelines.sources import open_outlet
-from dialogrank.pipelines.sources.outlet import as_message
-from dialogrank.timetable import timetable
+from dialogrank.pipelines.sources import open_sink
+from dialogrank.pipelines.sources.sink import as_message
+from dialogrank.sequencing.schedule import schedule
 from tests.processes import run, wait_until
 
 PATIENCE = 900
@@ -16,13 +16,13 @@ PATIENCE = 900
 
 def messages_of(archive, stagger=0.0):
     """As a recogniser would send them, with the conversations interleaved."""
-    return [as_message(row) for _, row in timetable(read_transcripts([str(archive)]).records, stagger)]
+    return [as_message(row) for _, row in schedule(read_transcripts([str(archive)]).records, stagger)]
 
 
 def send(topic, messages):
-    with closing(open_outlet(topic, {}, "test")) as outlet:
-        outlet.send(messages)
-        outlet.flush()
+    with closing(open_sink(topic, {}, "test")) as sink:
+        sink.send(messages)
+        sink.flush()
 
 
 class Stream:

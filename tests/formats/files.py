@@ -7,9 +7,9 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import plan, read
-from dialogrank.records import Reading
 
 FIXTURES = Path(__file__).with_name("fixtures")
 

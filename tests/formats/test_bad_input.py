@@ -9,10 +9,10 @@ import openpyxl
 import pyarrow.json
 import pytest
 
+from dialogrank.data.records import RECORDS
 from dialogrank.formats import limits
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, read
-from dialogrank.records import RECORDS
 from tests.formats.files import FIXTURES, load, parquet_of, rejects, rows, workbook_of
 
 ROUNDS = int(os.environ.get("DIALOGRANK_MUTATIONS", 40))

@@ -7,9 +7,9 @@ from itertools import pairwise
 import pyarrow as pa
 import pytest
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
-from dialogrank.records import Reading
 from tests.formats.files import load, rejects, rows
 
 

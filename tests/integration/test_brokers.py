@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 import dialogrank
-from dialogrank.pipelines.sources import open_outlet
-from dialogrank.pipelines.sources.outlet import as_message
+from dialogrank.pipelines.sources import open_sink
+from dialogrank.pipelines.sources.sink import as_message
 from tests.helpers import assert_same_rows, random_rows
 from tests.integration.servers import SASL_PASSWORD, SASL_USER, Kafka, PubSub
 from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until
@@ -42,9 +42,9 @@ def options(demo, tmp_path):
 
 
 def send(address, messages):
-    with closing(open_outlet(address, {}, "test")) as outlet:
-        outlet.send(messages)
-        outlet.flush()
+    with closing(open_sink(address, {}, "test")) as sink:
+        sink.send(messages)
+        sink.flush()
 
 
 def test_kills_at_random_moments_lose_and_repeat_nothing(broker, demo, options, tmp_path):

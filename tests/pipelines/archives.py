@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 import dialogrank
-from dialogrank.places import Place
+from dialogrank.storage.locations import Location
 from tests.helpers import random_rows
 from tests.processes import write_lines
 
@@ -27,8 +27,8 @@ def said(conversation, text, **columns):
 
 @contextmanager
 def interrupted(monkeypatch, method, at):
-    """Presses Ctrl-C when a method of `Place` is called on a path that holds `at`."""
-    original = getattr(Place, method)
+    """Presses Ctrl-C when a method of `Location` is called on a path that holds `at`."""
+    original = getattr(Location, method)
 
     def stop(place, *arguments):
         if at in place.path:
@@ -36,12 +36,12 @@ def interrupted(monkeypatch, method, at):
         original(place, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Place, method, stop)
+        patch.setattr(Location, method, stop)
         yield
 
 
 def snapshot(folder):
-    return {name: (folder / name).read_bytes() for name in Place(str(folder)).files()}
+    return {name: (folder / name).read_bytes() for name in Location(str(folder)).files()}
 
 
 def ranks(index):

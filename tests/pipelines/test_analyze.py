@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import dialogrank
-from dialogrank.places import Place
-from dialogrank.tables import TABLES
+from dialogrank.analyses.tables import TABLES
+from dialogrank.storage.locations import Location
 from tests.helpers import assert_same_rows, random_rows
 from tests.processes import EXAMPLES, tables_in, write_lines
 
@@ -36,7 +36,7 @@ def calls(tmp_path):
 
 
 def snapshot(folder):
-    return {name: (folder / name).read_bytes() for name in Place(str(folder)).files()}
+    return {name: (folder / name).read_bytes() for name in Location(str(folder)).files()}
 
 
 def test_the_demo_tags_the_airbag_call_and_alerts_on_it(demo):
@@ -131,21 +131,21 @@ def test_unreadable_input_fails_and_leaves_the_earlier_output(command, calls, tm
 
 def test_a_full_disk_is_named_and_leaves_the_earlier_output(command, calls, tmp_path, monkeypatch):
     command("analyze", calls, "-o", tmp_path / "out")
-    before, write = snapshot(tmp_path / "out"), Place.write
+    before, write = snapshot(tmp_path / "out"), Location.write
 
     def fail_on_windows(place, data):
         if "/windows/" in place.path:
             raise OSError(errno.ENOSPC, "No space left on device", place.path)
         write(place, data)
 
-    monkeypatch.setattr(Place, "write", fail_on_windows)
+    monkeypatch.setattr(Location, "write", fail_on_windows)
     status, _, error = command("analyze", calls, "-o", tmp_path / "out")
     assert status == 1 and "No space left" in error and "Traceback" not in error
     assert snapshot(tmp_path / "out") == before
 
 
 def test_a_crash_while_publishing_never_looks_complete_and_the_next_run_mends_it(command, calls, tmp_path, monkeypatch):
-    out, move = tmp_path / "out", Place.move_to
+    out, move = tmp_path / "out", Location.move_to
     command("analyze", calls, "-o", out)
     expected = tables_in(out)
 
@@ -155,7 +155,7 @@ def test_a_crash_while_publishing_never_looks_complete_and_the_next_run_mends_it
         move(place, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Place, "move_to", stop_at_terms)
+        patch.setattr(Location, "move_to", stop_at_terms)
         assert command("analyze", calls, "-o", out)[0] == 130
     assert not (out / "run.json").exists()
     assert command("compact", out)[0] == 1

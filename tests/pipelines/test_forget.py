@@ -5,10 +5,10 @@ import pyarrow.compute as pc
 import pytest
 
 import dialogrank
-from dialogrank.index_store import all_versions, read_version
+from dialogrank.analyses.tables import TABLES
 from dialogrank.pipelines.live.journal import Journal
-from dialogrank.places import Place
-from dialogrank.tables import TABLES
+from dialogrank.storage.index_store import all_versions, read_version
+from dialogrank.storage.locations import Location
 from tests.helpers import assert_same_rows
 from tests.pipelines.archives import files_with, interrupted, night, ranks, rebuilt, said, snapshot, write_night
 from tests.processes import count_in, run, running, tables_in, wait_until, write_lines
@@ -73,7 +73,7 @@ def test_every_version_of_the_index_behind_an_output_is_cleaned(succeed, archive
     succeed("index", write_night(archive, 2), "-o", index, "--update")
     assert "2 versions" in succeed("forget", WHO, "-o", out)
     assert traces(out, index) == []
-    found = [ranks(read_version(version)) for version in all_versions(Place(str(index)))]
+    found = [ranks(read_version(version)) for version in all_versions(Location(str(index)))]
     assert found == [rebuilt(night(1) + night(2)), rebuilt(night(1))]
     assert ranks(dialogrank.Output(out).index()) == rebuilt(night(1))
 
@@ -168,6 +168,6 @@ def test_a_killed_stream_loses_it_from_its_checkpoint_and_resumes(command, succe
     assert files_with(out / ".dialogrank/recovery", WORD)
 
     succeed("forget", WHO, "-o", out)
-    assert traces(out, index) == [] and Journal(Place(str(out))).checkpoint().header["counts"]["conversations"] == 0
+    assert traces(out, index) == [] and Journal(Location(str(out))).checkpoint().header["counts"]["conversations"] == 0
     assert run(*stream, "--until-idle", 0).returncode == 0
     assert traces(out, index) == [] and count_in(out, "conversations") == len(tables_in(out)["conversations"]) == 4

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dialogrank
-from dialogrank.places import Place
+from dialogrank.storage.locations import Location
 from dialogrank.transforms.counters import watching
 from tests.pipelines.archives import files_with, night, ranks, rebuilt, said, snapshot, uses, write_night
 from tests.processes import write_lines
@@ -210,13 +210,13 @@ def test_versions_are_kept_for_rollback_and_pruned(command, update, archive, ind
 KILL_AT_A_MOVE = """
 import os, signal, sys
 from dialogrank.cli.main import main
-from dialogrank.places import Place
-move = Place.move_to
+from dialogrank.storage.locations import Location
+move = Location.move_to
 def die_before(place, target):
     if target.path.endswith(sys.argv[1]):
         os.kill(os.getpid(), signal.SIGKILL)
     move(place, target)
-Place.move_to = die_before
+Location.move_to = die_before
 main(sys.argv[2:])
 """
 
@@ -238,11 +238,11 @@ def test_readers_see_a_whole_version_at_every_step(update, archive, index, monke
     whole, seen = [ranks(index), rebuilt(archive)], []
     for name in ("write", "move_to", "remove"):
 
-        def then_look(place, *arguments, step=getattr(Place, name)):  # noqa: B008
+        def then_look(place, *arguments, step=getattr(Location, name)):  # noqa: B008
             step(place, *arguments)
             seen.append(whole.index(ranks(index)))
 
-        monkeypatch.setattr(Place, name, then_look)
+        monkeypatch.setattr(Location, name, then_look)
     update(archive, "--keep-versions", 1)
     assert seen == sorted(seen) and set(seen) == {0, 1}
 

@@ -18,7 +18,7 @@ from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.stream import stream
-from dialogrank.places import Place
+from dialogrank.storage.locations import Location
 from tests.helpers import assert_same_rows, random_rows
 from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until, write_lines
 
@@ -193,7 +193,7 @@ def test_a_new_index_serves_new_conversations_while_open_ones_keep_theirs(comman
 
 @pytest.mark.parametrize("failing", ["journal", "utterances"])
 def test_a_full_disk_ends_the_job_with_its_cause_and_resuming_mends_it(watched, out, index, monkeypatch, failing):
-    write = Place.write
+    write = Location.write
 
     def fail(place, data):
         if f"/{failing}/" in place.path and "empty" not in place.path:
@@ -203,7 +203,7 @@ def test_a_full_disk_ends_the_job_with_its_cause_and_resuming_mends_it(watched, 
     write_lines(watched / "a.jsonl", [turn("kept", 0)])
     arguments = str(watched), str(out), str(index), Settings(), LiveSettings(until_idle=0), Runner()
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
-        patch.setattr(Place, "write", fail)
+        patch.setattr(Location, "write", fail)
         stream(*arguments)
     stream(*arguments)
     assert said(out) == [(0, "kept")]

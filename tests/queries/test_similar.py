@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from dialogrank.output import Output
 from dialogrank.queries.explain import rank_lists, rare_terms
 from dialogrank.queries.similar import similar_to_conversations
+from dialogrank.storage.output import Output
 from tests.salience.talk import SUBJECTS
 
 

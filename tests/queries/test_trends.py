@@ -1,7 +1,7 @@
 import pytest
 
-from dialogrank.output import Output
 from dialogrank.queries.trends import term_history
+from dialogrank.storage.output import Output
 from tests.salience.talk import SUBJECTS
 
 

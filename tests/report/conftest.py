@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from dialogrank.output import Output
 from dialogrank.report import render_report
+from dialogrank.storage.output import Output
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 

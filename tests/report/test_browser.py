@@ -3,9 +3,9 @@ import json
 import pyarrow.compute as pc
 import pytest
 
-from dialogrank.output import Output
+from dialogrank.analyses.tables import TABLES
 from dialogrank.report import details
-from dialogrank.tables import TABLES
+from dialogrank.storage.output import Output
 
 expect = pytest.importorskip("playwright.sync_api", reason="the browser tests need `pip install playwright`").expect
 

@@ -4,8 +4,8 @@ import re
 import pyarrow.compute as pc
 import pytest
 
-from dialogrank.output import Output
 from dialogrank.report import details, page, render_report
+from dialogrank.storage.output import Output
 from tests.helpers import random_rows
 
 

@@ -2,10 +2,10 @@
 
 import random
 
+from dialogrank.analyses.stage import run_stage
 from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
-from dialogrank.stage import run_stage
 from tests.helpers import COMMON, chunk_of
 
 SUBJECTS = {

@@ -2,12 +2,12 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from dialogrank.analyses.stage import run_stage
 from dialogrank.errors import DialogrankError
 from dialogrank.salience import sample
 from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SCORINGS, SalienceSettings
 from dialogrank.salience.stage import SalienceStage
-from dialogrank.stage import run_stage
 from tests.helpers import chunk_of
 from tests.salience.talk import analyze, call, column, routine_calls, timed
 

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from dialogrank.analyses.stage import run_stage
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
-from dialogrank.stage import run_stage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
 from tests.salience.talk import SUBJECTS, say, timed
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from dialogrank.arrays.hashing import hash_strings
 from dialogrank.errors import DialogrankError
-from dialogrank.hashing import hash_strings
 from dialogrank.salience import indexing, sample
 from dialogrank.salience.index import Index
 from dialogrank.salience.indexing import build_index, count_terms, index_chunks, prune_totals, sum_totals, total_counts

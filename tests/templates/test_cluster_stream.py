@@ -13,12 +13,12 @@ from apache_beam.testing import test_stream
 from apache_beam.transforms.window import TimestampedValue
 
 from dialogrank.formats.options import ReadOptions
-from dialogrank.index_store import load_index
-from dialogrank.output import Output
 from dialogrank.pipelines.cluster import stream as cluster_stream
 from dialogrank.pipelines.cluster.brokers import Brokers, java_settings
 from dialogrank.pipelines.runner import Runner
 from dialogrank.sequencing import Sequencer
+from dialogrank.storage.index_store import load_index
+from dialogrank.storage.output import Output
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.live.deliver import Deliver
 from dialogrank.transforms.live.write import WRITTEN, WriteLive

@@ -10,8 +10,8 @@ import pytest
 from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_runner_api_pb2
 
-from dialogrank.output import Output
 from dialogrank.pipelines.runner import Runner
+from dialogrank.storage.output import Output
 from tests.processes import EXAMPLES
 
 dataflow = pytest.importorskip("google.cloud.dataflow_v1beta3", reason="Dataflow's graphs need the gcp extra")

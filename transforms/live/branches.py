@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from apache_beam.coders import BytesCoder, VarIntCoder
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec
 
-from dialogrank.branches import acts_branch, advance_branch, merge_rows
-from dialogrank.chunk import Chunk
-from dialogrank.ipc import Envelope, Tables, single_batch
+from dialogrank.analyses.branches import acts_branch, advance_branch, merge_rows
+from dialogrank.analyses.stage import Rows, run_stage
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Envelope, Tables, single_batch
 from dialogrank.salience.settings import SalienceSettings
-from dialogrank.stage import Rows, run_stage
 from dialogrank.transforms.branches import load_act_model, load_salience
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.live.memory import Keyed, Memory

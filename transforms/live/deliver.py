@@ -11,18 +11,18 @@ import numpy as np
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.windowed_value import WindowedValue
 
-from dialogrank.branches import merge_rows
+from dialogrank.analyses.branches import merge_rows
+from dialogrank.data.ipc import Envelope, Tables
+from dialogrank.data.lanes import split_by_hash
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
-from dialogrank.ipc import Envelope, Tables
-from dialogrank.lanes import split_by_hash
 from dialogrank.sequencing.sequencer import arrivals
 from dialogrank.transforms.counters import count, gauge
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live import Keyed
 from dialogrank.transforms.updates import leave_out
 
-Message = tuple[str, int, bytes]  # The source (a partition or a subscription), the position in it, and one JSON row.
+BrokerRecord = tuple[str, int, bytes]  # A partition or subscription, the position in it, and one JSON row.
 
 _PARSE_BYTES = 4 << 20
 
@@ -31,7 +31,7 @@ _PARSE_BYTES = 4 << 20
 class Deliver(DataclassTransform):
     """Parses messages a bundle at a time, and deals the records out to lanes.
 
-    Input: `Message`, timestamped by the broker. Output: the deliveries that `AnalyzeLive` takes.
+    Input: `BrokerRecord`, timestamped by the broker. Output: the deliveries that `AnalyzeLive` takes.
     `lanes` must stay the same for as long as the job's state is kept. `index` names the version in service.
     """
 
@@ -44,7 +44,7 @@ class Deliver(DataclassTransform):
         return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index, self.forgotten))
 
 
-@beam.typehints.with_input_types(Message)
+@beam.typehints.with_input_types(BrokerRecord)
 @beam.typehints.with_output_types(Keyed)
 class _DeliverFn(beam.DoFn):
     def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: np.ndarray) -> None:
@@ -54,7 +54,7 @@ class _DeliverFn(beam.DoFn):
         self._waiting: dict[tuple[str, int], tuple[bytes, int]] = {}
         self._bytes = 0
 
-    def process(self, message: Message, timestamp: Any = beam.DoFn.TimestampParam) -> Iterator[WindowedValue]:
+    def process(self, message: BrokerRecord, timestamp: Any = beam.DoFn.TimestampParam) -> Iterator[WindowedValue]:
         source, position, payload = message
         self._waiting[source, position] = payload, timestamp.micros
         self._bytes += len(source) + len(payload)
@@ -67,8 +67,8 @@ class _DeliverFn(beam.DoFn):
         if not waiting:
             return
         parsed = []
-        for source, places in groupby(sorted(waiting), key=lambda place: place[0]):
-            positions = [position for _, position in places]
+        for source, keys in groupby(sorted(waiting), key=lambda key: key[0]):
+            positions = [position for _, position in keys]
             payloads, micros = zip(*(waiting[source, position] for position in positions), strict=True)
             parsed.append(self._parse(source, np.array(positions), payloads, np.array(micros) / 1e6))
         earliest = min(min(micros for _, micros in waiting.values()) / 1e6, time.time())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import apache_beam as beam
 
 from dialogrank.acts import DEFAULT_MODEL
-from dialogrank.ipc import Envelope
+from dialogrank.data.ipc import Envelope
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.sequencer import Sequencer
 from dialogrank.transforms import coders  # noqa: F401

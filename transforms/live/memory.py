@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
+from dialogrank.data.ipc import Envelope, Tables, pack, prefixed, unpack, unprefixed
 from dialogrank.errors import DialogrankError
-from dialogrank.ipc import Envelope, Tables, pack, prefixed, unpack, unprefixed
 
 STATE = "state/"
 

@@ -13,13 +13,13 @@ import pyarrow as pa
 from apache_beam.coders import BytesCoder, StrUtf8Coder
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
 
-from dialogrank.branches import merge_rows
-from dialogrank.ipc import Envelope, Tables
-from dialogrank.records import NO_REJECTS
+from dialogrank.analyses.branches import merge_rows
+from dialogrank.data.ipc import Envelope, Tables
+from dialogrank.data.records import NO_REJECTS
 from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer, arrivals
+from dialogrank.storage.versions import CHECKPOINT_FORMAT, check_format
 from dialogrank.transforms.counters import count, gauge
 from dialogrank.transforms.live.memory import STATE, Keyed, Memory
-from dialogrank.versions import CHECKPOINT_FORMAT, check_format
 
 # Timers fall on a grid, so that one firing serves many records.
 _RELEASE_GRID = 0.1

@@ -11,14 +11,14 @@ from apache_beam.coders import BytesCoder, VarIntCoder
 from apache_beam.portability import common_urns
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
 
-from dialogrank.branches import merge_rows
-from dialogrank.ipc import pack, unpack
-from dialogrank.parquet import to_parquet
-from dialogrank.publishing import MARK, WORK, unique_name
+from dialogrank.analyses.branches import merge_rows
+from dialogrank.data.ipc import pack, unpack
+from dialogrank.storage.parquet import to_parquet
+from dialogrank.storage.publishing import MARK, WORK, unique_name
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live import Keyed
-from dialogrank.transforms.places import place
+from dialogrank.transforms.locations import locate
 
 _Batch = tuple[str, bytes]  # The name that its files will have, and packed tables.
 
@@ -106,10 +106,10 @@ class _WriteFn(beam.DoFn):
     def process(self, batch: _Batch) -> None:
         name, data = batch
         # A restored job repeats its last batches, which `compact` or `forget` may have rewritten in the meantime.
-        done = place(self.folder) / WRITTEN / name
+        done = locate(self.folder) / WRITTEN / name
         if not done.exists():
             for table, rows in unpack(data).items():
-                (place(self.folder) / table / f"part-{name}.parquet").write(to_parquet(rows))
+                (locate(self.folder) / table / f"part-{name}.parquet").write(to_parquet(rows))
                 count(f"{table}_written", len(rows))
             done.write(MARK)
 

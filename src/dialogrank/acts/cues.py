@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.acts.lexicon import COMMA, PERIOD, Vocabulary, cases_of, marks_of
-from dialogrank.chunk import Chunk, Timing
-from dialogrank.kernels import kernel
+from dialogrank.acts.lexicon import COMMA, PERIOD, Lexicon, cases_of, marks_of
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
+from dialogrank.data.chunk import Chunk, Timing
 
 HISTORY = 40
 HORIZON = 2.5
@@ -111,7 +111,7 @@ class Links(NamedTuple):
     lately: np.ndarray  # The same of the last `_LATELY` words.
 
 
-class Speech(NamedTuple):
+class WordFeatures(NamedTuple):
     """A chunk's words as a model hears them."""
 
     token: np.ndarray
@@ -136,11 +136,11 @@ def link(chunk: Chunk) -> Links:
     return links
 
 
-def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) -> Speech:
+def hear(chunk: Chunk, forms: pa.Array, vocabulary: Lexicon, phones: bool) -> WordFeatures:
     """`forms` are the bare forms of the chunk's distinct spellings."""
     spellings, spelling = chunk.spellings.dictionary, chunk.spellings.indices.to_numpy()
     marks = marks_of(spellings).take(spelling)
-    return Speech(
+    return WordFeatures(
         vocabulary.tokens(forms).take(spelling),
         marks,
         ragged.offsets_from((marks == COMMA) | (marks >= PERIOD)),
@@ -152,7 +152,7 @@ def hear(chunk: Chunk, forms: pa.Array, vocabulary: Vocabulary, phones: bool) ->
     )
 
 
-def describe(speech: Speech, links: Links, rows: np.ndarray) -> np.ndarray:
+def describe(speech: WordFeatures, links: Links, rows: np.ndarray) -> np.ndarray:
     """The cues of the words in `rows`, whose horizons must be complete."""
     cues = np.zeros((len(rows), CUE_COUNT), np.int32)
     _describe(rows, cues, links, speech)
@@ -210,7 +210,7 @@ def _pause(seconds: float, timing: int, opens_turn: bool, others: int) -> int:
 
 
 @kernel
-def _describe(rows: np.ndarray, cues: np.ndarray, links: Links, speech: Speech) -> None:
+def _describe(rows: np.ndarray, cues: np.ndarray, links: Links, speech: WordFeatures) -> None:
     previous, following, earliest, latest, _, run_start, share, lately = links
     token, mark, marks_before, case, usual_duration, unnamed, last_phone = speech[:7]
     channel, start, end, timing, opens_turn = speech[7:]

@@ -29,7 +29,7 @@ from dialogrank.acts.simd import (
     times_add,
     total,
 )
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 
 LOOK_AHEAD = 5.0
 LAG = LOOK_AHEAD - HORIZON  # The last word of a round needs its own horizon.
@@ -88,7 +88,7 @@ class Decoder:
         steps = np.pad(np.exp(np.maximum(self.transitions - self.transitions.max(), -25)), (0, len(coding) % 2))
         marked = coding.closes if coding.closes.any() else coding.opens
         sides = aligned(np.array([~marked, marked]))
-        padding = 1e4 * (sides.sum(0) - 1)  # Keeps the lanes past the last label from counting.
+        padding = 1e4 * (sides.sum(0) - 1)  # Keeps the cells past the last label from counting.
         return panels(steps), panels(steps.T), sides, padding, coding.opens, coding.closes, coding.classes
 
     def decode(
@@ -128,8 +128,8 @@ def _step(work: np.ndarray, source: Any, steps: np.ndarray, best: np.bool_, weig
         store(work, out * width + panel * WIDTH, result)
         peak = larger(peak, result)
     scale = np.float32(1) / largest(peak)
-    for lane in range(out * width, (out + 1) * width, WIDTH):
-        store(work, lane, larger(times(load(work, lane), scale), _TINY))
+    for cell in range(out * width, (out + 1) * width, WIDTH):
+        store(work, cell, larger(times(load(work, cell), scale), _TINY))
 
 
 @kernel
@@ -140,15 +140,15 @@ def _look(
     width = work.shape[1]
     for k in range(size, 0, -1):
         peak = filled(-1e30)
-        for lane in range(0, width, WIDTH):
-            peak = larger(peak, add(load(scores, window[k] * width + lane), load(padding, lane)))
+        for cell in range(0, width, WIDTH):
+            peak = larger(peak, add(load(scores, window[k] * width + cell), load(padding, cell)))
         shift = -largest(peak)
-        for lane in range(0, width, WIDTH):
-            potential = exp(add(add(load(scores, window[k] * width + lane), load(padding, lane)), shift))
-            beta = load(work, (_BETA + k if k < size else _ONES) * width + lane)
-            store(work, (_POTENTIAL + k) * width + lane, potential)
-            store(work, (_BETA + k) * width + lane, beta)
-            store(work, (_DELTA + k) * width + lane, times(potential, beta))
+        for cell in range(0, width, WIDTH):
+            potential = exp(add(add(load(scores, window[k] * width + cell), load(padding, cell)), shift))
+            beta = load(work, (_BETA + k if k < size else _ONES) * width + cell)
+            store(work, (_POTENTIAL + k) * width + cell, potential)
+            store(work, (_BETA + k) * width + cell, beta)
+            store(work, (_DELTA + k) * width + cell, times(potential, beta))
         if k > 1:
             _step(work, _DELTA + k, backward, _SUMS, _ONES, _BETA + k - 1)
 
@@ -173,14 +173,14 @@ def _decode(
     tables: Arrays,
     end_threshold: float,
     work: np.ndarray,
-    places: np.ndarray,
+    positions: np.ndarray,
     found: Arrays,
 ) -> tuple[int, int]:
     """Returns the number of acts found, and of their words."""
     scores, progress, previous, following, thread, clock = words
     forward, backward, sides, padding, opens, closes, classes = tables
     members, word_counts, act_classes, probabilities, labels = found
-    window, path, width, viterbi = places[0], places[1], work.shape[1], end_threshold == 0
+    window, path, width, viterbi = positions[0], positions[1], work.shape[1], end_threshold == 0
     acts = used = 0
     for first in range(len(progress)):
         if progress[first] != SCORED or (previous[first] >= 0 and progress[previous[first]] == SCORED):
@@ -199,11 +199,11 @@ def _decode(
             note[_SURE] = 1
 
         _look(work, scores, window, size, backward, padding)
-        for lane in range(0, width, WIDTH):
-            store(work, _ALPHA * width + lane, load(memory, kept + lane))
-            store(work, _DELTA * width + lane, load(memory, kept + width + lane))
-            store(work, (_ALPHA + 1) * width + lane, load(work, (_POTENTIAL + 1) * width + lane))
-            store(work, (_DELTA + 1) * width + lane, load(work, (_POTENTIAL + 1) * width + lane))
+        for cell in range(0, width, WIDTH):
+            store(work, _ALPHA * width + cell, load(memory, kept + cell))
+            store(work, _DELTA * width + cell, load(memory, kept + width + cell))
+            store(work, (_ALPHA + 1) * width + cell, load(work, (_POTENTIAL + 1) * width + cell))
+            store(work, (_DELTA + 1) * width + cell, load(work, (_POTENTIAL + 1) * width + cell))
         if viterbi:
             for k in range(1 + starts_afresh, size + 1):
                 _step(work, _DELTA + k - 1, forward, _MAXIMA, _POTENTIAL + k, _DELTA + k)
@@ -214,10 +214,10 @@ def _decode(
             if k > starts_afresh:
                 _step(work, alpha - 1, forward, _SUMS, _POTENTIAL + k, alpha)
             unmarked = marked = filled(0.0)
-            for lane in range(0, width, WIDTH):
-                belief = times(load(work, alpha * width + lane), load(work, beta * width + lane))
-                unmarked = times_add(belief, load(sides, lane), unmarked)
-                marked = times_add(belief, load(sides, width + lane), marked)
+            for cell in range(0, width, WIDTH):
+                belief = times(load(work, alpha * width + cell), load(work, beta * width + cell))
+                unmarked = times_add(belief, load(sides, cell), unmarked)
+                marked = times_add(belief, load(sides, width + cell), marked)
             without, within = total(unmarked), total(marked)
 
             note[_COUNT] += 1
@@ -233,9 +233,9 @@ def _decode(
             chance = mass / (within + without)
             note[_SURE] *= chance
             # Later words are judged given this decision, so an act's probability is a plain product.
-            for lane in range(0, width, WIDTH):
-                side = load(sides, is_marked * width + lane)
-                store(work, alpha * width + lane, times(load(work, alpha * width + lane), side))
+            for cell in range(0, width, WIDTH):
+                side = load(sides, is_marked * width + cell)
+                store(work, alpha * width + cell, times(load(work, alpha * width + cell), side))
             if ends and not viterbi:
                 for other in range(len(classes)):
                     if work[alpha, other] * work[beta, other] > work[alpha, label] * work[beta, label]:
@@ -257,7 +257,7 @@ def _decode(
                 note[_SURE] = chance
 
         note[_JOINED] = following[window[settled]] >= 0
-        for lane in range(0, width, WIDTH):
-            store(memory, kept + lane, load(work, (_ALPHA + settled) * width + lane))
-            store(memory, kept + width + lane, load(work, (_DELTA + settled) * width + lane))
+        for cell in range(0, width, WIDTH):
+            store(memory, kept + cell, load(work, (_ALPHA + settled) * width + cell))
+            store(memory, kept + width + cell, load(work, (_DELTA + settled) * width + cell))
     return acts, used

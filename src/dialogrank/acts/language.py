@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.patterns import matches
+from dialogrank.arrays.patterns import matches
 
 _ENGLISH = """the and that this you your it it's its that's i'm i'll i've don't can't didn't you're we're they he she
 with have has had are were be been not but what when where which who how why there they're would could should can of to

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.hashing import hash_strings
+from dialogrank.arrays.hashing import hash_strings
 
 # Mark 0 and case 0 stand for "no such word".
 UNMARKED, COMMA, CUT_OFF, PERIOD, QUESTION_MARK, EXCLAMATION_MARK = range(1, 7)
@@ -77,7 +77,7 @@ def cases_of(spellings: pa.Array) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Lexicon:
     """The bare forms that a model knows, and the seconds that each token usually takes to say."""
 
     forms: pa.Array

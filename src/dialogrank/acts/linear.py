@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dialogrank import ragged
 from dialogrank.acts.cues import CUE_VALUES, WORD_CUES
 from dialogrank.acts.simd import add_rows, aligned
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 
 TEMPLATE_CUES = 3
 _CUE_BITS = 16  # A key is its template's number, from 1, and then its three cues.
@@ -50,7 +50,7 @@ class LinearScorer:
         _insert(self._slots[: self._starts[0]], self._keys, 1 + np.flatnonzero(hashed))
 
     def features(self, cues: np.ndarray) -> np.ndarray:
-        """For each word and template, the feature's place among the keys, from 1, or 0 if it has no weights."""
+        """For each word and template, the feature's position among the keys, from 1, or 0 if it has no weights."""
         found = np.empty((len(cues), len(self._templates)), np.int32)
         _find(self._slots, self._starts, self._strides, self._keys, self._templates, cues, found)
         return found

@@ -17,10 +17,10 @@ import pyarrow as pa
 from dialogrank.acts import SHIPPED_MODELS
 from dialogrank.acts.codings import Coding
 from dialogrank.acts.decoder import Decoder
-from dialogrank.acts.lexicon import Vocabulary
+from dialogrank.acts.lexicon import Lexicon
 from dialogrank.acts.linear import LinearScorer
 from dialogrank.errors import DialogrankError
-from dialogrank.versions import check_format
+from dialogrank.storage.versions import check_format
 
 FORMAT_VERSION = 1
 
@@ -57,7 +57,7 @@ class Header:
 @dataclass(frozen=True, eq=False)
 class ActModel:
     header: Header
-    vocabulary: Vocabulary
+    vocabulary: Lexicon
     arrays: Mapping[str, np.ndarray]  # `transitions`, and the scorer's own.
 
     @property
@@ -114,7 +114,7 @@ def model_from_bytes(data: bytes) -> ActModel:
             arrays = dict(archive)
         described = json.loads(arrays.pop("header").tobytes())
         check_format(described.pop("format_version"), FORMAT_VERSION, "the model")
-        vocabulary = Vocabulary(pa.array(described.pop("forms"), pa.string()), arrays.pop("durations"))
+        vocabulary = Lexicon(pa.array(described.pop("forms"), pa.string()), arrays.pop("durations"))
         return ActModel(Header(**described), vocabulary, arrays)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise DialogrankError("not a model that `dialogrank train` wrote, or a damaged one") from error

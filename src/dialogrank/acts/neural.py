@@ -22,7 +22,7 @@ from dialogrank.acts.simd import (
     times,
     times_add,
 )
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 
 _BLOCK = 192  # Words taken through all layers together, so that their activations stay in cache.
 CUE_ROWS = CUE_VALUES * np.arange(CUE_COUNT - WORD_CUES, dtype=np.int32)  # Where each cue's rows start in its table.
@@ -124,17 +124,17 @@ def _recur(gates: np.ndarray, weights: np.ndarray, threads: np.ndarray, memory: 
         while stop < len(threads) and threads[stop] > threads[stop - 1]:
             stop += 1
         for row in range(first, stop):
-            for lane in range(0, size, WIDTH):
-                store(out, row * size + lane, load(memory, threads[row] * memory.shape[1] + column + lane))
+            for unit in range(0, size, WIDTH):
+                store(out, row * size + unit, load(memory, threads[row] * memory.shape[1] + column + unit))
         _multiply_add(out, weights, gates, np.int64(first), stop)
         for row in range(first, stop):
-            for lane in range(0, size, WIDTH):
-                gate, kept = 4 * row * size + lane, threads[row] * memory.shape[1] + column + lane
+            for unit in range(0, size, WIDTH):
+                gate, kept = 4 * row * size + unit, threads[row] * memory.shape[1] + column + unit
                 fresh = times(sigmoid(load(gates, gate)), tanh(load(gates, gate + 2 * size)))
                 cell = times_add(sigmoid(load(gates, gate + size)), load(memory, kept + size), fresh)
                 output = times(sigmoid(load(gates, gate + 3 * size)), tanh(cell))
                 store(memory, kept + size, cell)
                 store(memory, kept, output)
-                store(out, row * size + lane, output)
+                store(out, row * size + unit, output)
         first = stop
     return out

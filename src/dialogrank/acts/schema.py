@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from dialogrank.chunk import keyed_schema
+from dialogrank.data.chunk import keyed_schema
 
 BASIC_ACTS = ("statement", "question", "backchannel", "floor-grabber", "disruption")
 

@@ -1,7 +1,7 @@
 """A numba type for 24 floats held in vector registers, which LLVM maps onto whatever the processor has.
 
 Why not BLAS: its sums depend on the shape of the batch, so a near tie between two labels could fall differently in
-batch and stream; it starts threads; and a call costs more than a whole step over 20 labels. Twenty-four lanes hold
+batch and stream; it starts threads; and a call costs more than a whole step over 20 labels. Twenty-four floats hold
 those labels, and four rows of them fill AVX2's registers. Arrays are C-contiguous float32, indexed as if flat.
 """
 
@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 
 WIDTH = 24
 _PIECE = 8  # LLVM handles three vectors of eight far better than one of 24.
@@ -24,12 +24,12 @@ _PIECES = ir.ArrayType(_VECTOR, WIDTH // _PIECE)
 _LOWEST_EXPONENT = -25.0  # Keeps products of three exponentials clear of denormal numbers, which are slow.
 
 
-class _Lanes(types.Type):
+class _Register(types.Type):
     pass
 
 
-_LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PIECES))
+_REGISTER = _Register("Register")
+register_model(_Register)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PIECES))
 
 
 def padded(count: int) -> int:
@@ -38,7 +38,7 @@ def padded(count: int) -> int:
 
 
 def aligned(values: np.ndarray) -> np.ndarray:
-    """A float32 copy that starts on a cache line, its last axis filled with zeros to whole lanes."""
+    """A float32 copy that starts on a cache line, its last axis filled with zeros to a multiple of `WIDTH`."""
     shape = (*values.shape[:-1], padded(values.shape[-1]))
     size = int(np.prod(shape))
     room = np.zeros(size + 16, np.float32)
@@ -63,8 +63,8 @@ def _call(builder: Any, name: str, result: ir.Type, *arguments: Any, flags: tupl
 
 
 def _pieces(context: Any, builder: Any, kind: types.Type, value: Any) -> list[Any]:
-    """The vectors of lanes, or of a float repeated across them."""
-    if kind == _LANES:
+    """The vectors of a register, or of a float repeated across one."""
+    if kind == _REGISTER:
         return cgutils.unpack_tuple(builder, value)
     first = builder.insert_element(_constant(0), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
     return [builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _PIECE)(None))] * _PIECES.count
@@ -76,22 +76,22 @@ def _addresses(context: Any, builder: Any, kind: types.Array, array: Any, index:
     return [builder.gep(first, [index.type(piece)]) for piece in range(_PIECES.count)]
 
 
-def _lane_by_lane(emit: Callable[..., Any], *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
+def _elementwise(emit: Callable[..., Any], *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
     """The signature and code generator that numba wants of an intrinsic."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = [_pieces(context, builder, kind, value) for kind, value in zip(kinds, values, strict=True)]
         return cgutils.pack_array(builder, [emit(builder, *pieces) for pieces in zip(*operands, strict=True)])
 
-    return _LANES(*kinds), generate
+    return _REGISTER(*kinds), generate
 
 
-def _across_lanes(combine: Callable[..., Any], name: str, *start: Any) -> tuple[Any, Callable[..., Any]]:
+def _reduction(combine: Callable[..., Any], name: str, *start: Any) -> tuple[Any, Callable[..., Any]]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = reduce(partial(combine, builder), cgutils.unpack_tuple(builder, values[0]))
         return _call(builder, f"vector.reduce.{name}", ir.FloatType(), *start, vector, flags=("reassoc", "nnan", "nsz"))
 
-    return types.float32(_LANES), generate
+    return types.float32(_REGISTER), generate
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -121,7 +121,7 @@ def _tanh(builder: Any, x: Any) -> Any:
 
 @intrinsic
 def filled(_: Any, value: Any) -> Any:
-    return _lane_by_lane(lambda builder, vector: vector, value)
+    return _elementwise(lambda builder, vector: vector, value)
 
 
 @intrinsic
@@ -130,7 +130,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
         addresses = _addresses(context, builder, array, *values)
         return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
 
-    return _LANES(array, types.intp), generate
+    return _REGISTER(array, types.intp), generate
 
 
 @intrinsic
@@ -145,47 +145,47 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
 
 @intrinsic
 def add(_: Any, x: Any, y: Any) -> Any:
-    return _lane_by_lane(ir.IRBuilder.fadd, x, y)
+    return _elementwise(ir.IRBuilder.fadd, x, y)
 
 
 @intrinsic
 def times(_: Any, x: Any, y: Any) -> Any:
-    return _lane_by_lane(ir.IRBuilder.fmul, x, y)
+    return _elementwise(ir.IRBuilder.fmul, x, y)
 
 
 @intrinsic
 def times_add(_: Any, x: Any, y: Any, z: Any) -> Any:
-    return _lane_by_lane(lambda b, *xyz: _call(b, "fmuladd", _VECTOR, *xyz), x, y, z)
+    return _elementwise(lambda b, *xyz: _call(b, "fmuladd", _VECTOR, *xyz), x, y, z)
 
 
 @intrinsic
 def larger(_: Any, x: Any, y: Any) -> Any:
-    return _lane_by_lane(_larger, x, y)
+    return _elementwise(_larger, x, y)
 
 
 @intrinsic
 def exp(_: Any, x: Any) -> Any:
-    return _lane_by_lane(_exp, x)
+    return _elementwise(_exp, x)
 
 
 @intrinsic
 def sigmoid(_: Any, x: Any) -> Any:
-    return _lane_by_lane(_sigmoid, x)
+    return _elementwise(_sigmoid, x)
 
 
 @intrinsic
 def tanh(_: Any, x: Any) -> Any:
-    return _lane_by_lane(_tanh, x)
+    return _elementwise(_tanh, x)
 
 
 @intrinsic
 def total(_: Any, x: Any) -> Any:
-    return _across_lanes(ir.IRBuilder.fadd, "fadd", ir.FloatType()(0))
+    return _reduction(ir.IRBuilder.fadd, "fadd", ir.FloatType()(0))
 
 
 @intrinsic
 def largest(_: Any, x: Any) -> Any:
-    return _across_lanes(_larger, "fmax")
+    return _reduction(_larger, "fmax")
 
 
 @kernel
@@ -193,8 +193,8 @@ def add_rows(table: np.ndarray, picks: np.ndarray, out: np.ndarray) -> None:
     """`out[i] += table[picks[i]].sum(0)`."""
     width = table.shape[1]
     for row in range(len(picks)):
-        for lane in range(0, width, WIDTH):
-            running = load(out, row * width + lane)
+        for cell in range(0, width, WIDTH):
+            running = load(out, row * width + cell)
             for pick in range(picks.shape[1]):
-                running = add(running, load(table, picks[row, pick] * width + lane))
-            store(out, row * width + lane, running)
+                running = add(running, load(table, picks[row, pick] * width + cell))
+            store(out, row * width + cell, running)

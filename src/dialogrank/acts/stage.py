@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
 from dialogrank.acts.cues import Links, describe, hear, link
 from dialogrank.acts.decoder import DECIDED, EMITTED, NEW, SCORED, Decoded
 from dialogrank.acts.language import not_english
 from dialogrank.acts.lexicon import bare_forms
 from dialogrank.acts.models import ActModel
 from dialogrank.acts.schema import ACTS
-from dialogrank.chunk import WORDS, Chunk
-from dialogrank.stage import Rows
+from dialogrank.analyses.stage import Rows
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import WORDS, Chunk
 
 _STATE = pa.schema(
     {

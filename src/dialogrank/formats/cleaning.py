@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 from dialogrank.formats.limits import MAX_LABEL_LENGTH, MAX_WORD_LENGTH
 
 CONTROL_CODES = "\x1b\\[[0-9;]*[A-Za-z]|[\\x00-\\x08\\x0e-\\x1f\\x7f\ufeff\u200e\u200f\u202a-\u202e]"

@@ -16,7 +16,7 @@ from dialogrank.formats.files import HEAD_BYTES, File, parse_json, suffix_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import NotATranscript, Unreadable
 from dialogrank.formats.tables import delimited, json_rows, parquet, spreadsheet
-from dialogrank.formats.tables.cells import Rows
+from dialogrank.formats.tables.cells import RawRows
 from dialogrank.formats.tables.lines import line_blocks
 
 TABLE_SUFFIXES = (*parquet.SUFFIXES, *delimited.SUFFIXES, *json_rows.SUFFIXES)
@@ -46,7 +46,7 @@ class Kind(Enum):
 class Table:
     """A table being read. Each item of `blocks` is one stretch of it, as groups of rows in any order."""
 
-    blocks: Iterator[list[Rows]]
+    blocks: Iterator[list[RawRows]]
     options: ReadOptions
     independent_rows: bool = False
 
@@ -114,7 +114,7 @@ def load_json(file: File) -> Any:
     try:
         return parse_json(data)
     except ValueError as error:
-        line = int(place[1]) if (place := re.search(r"line (\d+)", str(error))) else 1
+        line = int(found[1]) if (found := re.search(r"line (\d+)", str(error))) else 1
         hint = "; if the file is not UTF-8, pass --encoding" if "unicode" in str(error) else ""
         raise Unreadable(f"not valid JSON: {error}{hint}", line, data.split(b"\n", line)[:line][-1]) from None
 

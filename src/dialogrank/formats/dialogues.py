@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import RECORDS, Reading
 from dialogrank.formats import transcripts
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.tables.cells import mask_of, section_of
-from dialogrank.records import RECORDS, Reading
 
 _TWO_LABELLED_LINES = r"(?s)^[^:\n]{1,60}:.*\n[^:\n]{1,60}:"
 _FROM_THE_ROW = ("conversation_id", "started_at", "sent_at")

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import RECORDS, Reading
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import detect, limits, transcripts
 from dialogrank.formats.detect import Kind, Table
@@ -18,13 +19,12 @@ from dialogrank.formats.files import DAMAGED, File, OpenFile, Piece, is_damage, 
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import NotATranscript, Reject, Unreadable, reject_table
 from dialogrank.formats.tables import delimited, json_rows, parquet
-from dialogrank.formats.tables.cells import Rows
+from dialogrank.formats.tables.cells import RawRows
 from dialogrank.formats.tables.convert import CONTENT, Converter
 from dialogrank.formats.tables.lines import split_at_lines
 from dialogrank.formats.tables.metadata_file import conversation_facts
 from dialogrank.formats.tables.times import as_timestamps
 from dialogrank.formats.transcripts.transcript import WRONG_SHAPE
-from dialogrank.records import RECORDS, Reading
 
 __all__ = [
     "Piece",
@@ -171,8 +171,8 @@ def _explained(path: str) -> Iterator[None]:
         if not isinstance(error, Unreadable | NotATranscript) and not is_damage(error):
             raise
         position = error.reject.position if isinstance(error, Unreadable) else 0
-        place = f"{path}, row {position}" if position else path
-        raise DialogrankError(f"{place}: {str(error) or 'the file is not a table'}") from None
+        where = f"{path}, row {position}" if position else path
+        raise DialogrankError(f"{where}: {str(error) or 'the file is not a table'}") from None
 
 
 def _read_lines(lines: pa.BinaryArray, source: str, positions: np.ndarray, options: ReadOptions) -> Reading:
@@ -215,7 +215,7 @@ def _read_table(table: Table, name: str, keep: Sequence[str] = ()) -> Iterator[R
     return (_convert(converter, groups) for groups in table.blocks)
 
 
-def _convert(converter: Converter, groups: list[Rows]) -> Reading:
+def _convert(converter: Converter, groups: list[RawRows]) -> Reading:
     readings = [converter.convert(rows) for rows in groups]
     reading = readings[0] if len(readings) == 1 else _concatenate(readings)
     if len(readings) > 1:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from dialogrank.data.records import NO_REJECTS, REJECTS
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.limits import MAX_RAW_LENGTH
-from dialogrank.records import NO_REJECTS, REJECTS
 
 
 class Unreadable(DialogrankError):

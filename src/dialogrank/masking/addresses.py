@@ -8,7 +8,7 @@ first word that gives the address away. Past the end of a turn, only what was an
 import numpy as np
 from numba.extending import register_jitable
 
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 from dialogrank.masking.lexicon import InAddress
 from dialogrank.masking.numbers import ADDRESS, LONG_WAIT_SECONDS, SHORT_WAIT_WORDS
 from dialogrank.masking.words import Words
@@ -40,24 +40,24 @@ def mark_addresses(words: Words, spans: np.ndarray, memories: np.ndarray, marks:
         span, memory = spans[part], memories[part]
         for word in range(span.new, span.stop):
             entry = entries[spelling[word]]
-            kind, place = entry.in_address, word - span.origin
-            is_new_speaker = place == 0 or channel[word] != memory.previous_channel
+            kind, position = entry.in_address, word - span.origin
+            is_new_speaker = position == 0 or channel[word] != memory.previous_channel
             if is_new_speaker:
-                memory.lead_until, memory.asked = place + LEAD_WORDS if memory.asked else 0, 0
+                memory.lead_until, memory.asked = position + LEAD_WORDS if memory.asked else 0, 0
             if kind == InAddress.FILLER:
                 kind = memory.previous_kind
                 memory.lead_until += 1
             elif kind == InAddress.MAIL:
-                memory.cue_until, memory.lead_until, memory.asked = place + CUE_WORDS, place + 1 + LEAD_WORDS, 1
+                memory.cue_until, memory.lead_until, memory.asked = position + CUE_WORDS, position + 1 + LEAD_WORDS, 1
             elif kind == InAddress.CUE:
-                memory.cue_until = place + CUE_WORDS
+                memory.cue_until = position + CUE_WORDS
             elif kind == InAddress.COMPLETE or kind == InAddress.AT_DOMAIN:
                 marks[word], memory.lead_until, memory.asked = ADDRESS, 0, 0
 
             is_own = channel[word] == memory.channel
             if memory.step != IDLE and (
-                place - memory.last > SHORT_WAIT_WORDS
-                or place - memory.first > MAX_WORDS
+                position - memory.last > SHORT_WAIT_WORDS
+                or position - memory.first > MAX_WORDS
                 or clock[word] - memory.last_clock > LONG_WAIT_SECONDS
                 # Someone else may say "okay" inside an address, but one plain word is no reason to ignore them.
                 or (not is_own and memory.step == IN_NAME and _is_plain(memory.kind) and kind != InAddress.COMMON)
@@ -67,14 +67,14 @@ def mark_addresses(words: Words, spans: np.ndarray, memories: np.ndarray, marks:
             if entry.in_address != InAddress.FILLER and (is_own or memory.step == IDLE):
                 was_masked = memory.step == MASKED
                 if memory.step != IDLE:
-                    _follow(memory, kind, place)
+                    _follow(memory, kind, position)
                 if memory.step == IDLE:
-                    _begin(memory, kind, place, is_new_speaker)
+                    _begin(memory, kind, position, is_new_speaker)
                 if memory.step == MASKED:
                     for earlier in range(word if was_masked else span.origin + memory.first, word + 1):
                         if channel[earlier] == channel[word]:
                             marks[earlier] = ADDRESS
-                memory.channel, memory.kind, memory.last, memory.last_clock = channel[word], kind, place, clock[word]
+                memory.channel, memory.kind, memory.last, memory.last_clock = channel[word], kind, position, clock[word]
                 memory.announced |= kind == InAddress.JOINER or kind == InAddress.DOT or kind == InAddress.NAME_AT
                 if entry.ends_sentence and not InAddress.SPELLED <= kind <= InAddress.DOT:
                     memory.step = IDLE
@@ -89,22 +89,22 @@ def mark_addresses(words: Words, spans: np.ndarray, memories: np.ndarray, marks:
 
 
 @register_jitable
-def _begin(memory: np.record, kind: int, place: int, is_new_speaker: bool) -> None:
+def _begin(memory: np.record, kind: int, position: int, is_new_speaker: bool) -> None:
     """Starts an address at this word, if one could start here."""
     before = memory.previous_kind
-    is_expected = is_new_speaker or place < memory.cue_until or before == InAddress.OPENER or before == InAddress.AT
+    is_expected = is_new_speaker or position < memory.cue_until or before == InAddress.OPENER or before == InAddress.AT
     if kind == InAddress.NAME_AT or (kind == InAddress.AT and not InAddress.COMMON <= before <= InAddress.OPENER):
-        memory.step, memory.at, memory.names = IN_DOMAIN, place, 0
+        memory.step, memory.at, memory.names = IN_DOMAIN, position, 0
     elif InAddress.LETTER <= kind <= InAddress.DOT or (is_expected and kind == InAddress.SPELLED):
         memory.step, memory.names = IN_NAME, MAX_NAMES
     elif is_expected and (kind == InAddress.NAME or InAddress.ENDING <= kind <= InAddress.DOMAIN):
         memory.step, memory.names = IN_NAME, 1
-    memory.first = place
-    memory.announced = place < memory.lead_until or (before == InAddress.AT and place < memory.cue_until)
+    memory.first = position
+    memory.announced = position < memory.lead_until or (before == InAddress.AT and position < memory.cue_until)
 
 
 @register_jitable
-def _follow(memory: np.record, kind: int, place: int) -> None:
+def _follow(memory: np.record, kind: int, position: int) -> None:
     """Takes the next word of the speaker who may be giving an address."""
     after_dot = memory.kind == InAddress.DOT
     is_joined = after_dot or memory.kind == InAddress.JOINER
@@ -116,7 +116,7 @@ def _follow(memory: np.record, kind: int, place: int) -> None:
     elif kind == InAddress.AT or kind == InAddress.NAME_AT:
         if memory.step == IN_DOMAIN:  # "Support at jo at".
             memory.first = memory.at + 1
-        memory.step, memory.at, memory.names = IN_DOMAIN, place, 0
+        memory.step, memory.at, memory.names = IN_DOMAIN, position, 0
     elif memory.step == IN_DOMAIN and (
         kind == InAddress.DOMAIN
         or (kind == InAddress.PROVIDER and memory.first < memory.at)
@@ -128,7 +128,7 @@ def _follow(memory: np.record, kind: int, place: int) -> None:
     elif not InAddress.SPELLED <= kind <= InAddress.DOT:
         memory.names = 1 if is_joined else memory.names + 1
         if memory.names > MAX_NAMES + (memory.step == IN_DOMAIN):
-            if place < memory.cue_until:
+            if position < memory.cue_until:
                 memory.step, memory.first, memory.names = IN_NAME, memory.last, MAX_NAMES
                 memory.announced = 0
             else:

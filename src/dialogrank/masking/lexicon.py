@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.patterns import matches
+from dialogrank.arrays.patterns import matches
 
 
 class InNumber(IntEnum):

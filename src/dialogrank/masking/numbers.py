@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 from dialogrank.masking.lexicon import KEPT_DIGITS, PHONE_DIGITS, InNumber
 from dialogrank.masking.words import Words
 
@@ -21,7 +21,7 @@ MAX_HELD_WORDS, MAX_HELD_SECONDS = 100, 90.0
 CUE_WORDS = 8  # How far a cue reaches, not counting links.
 ECHO_WORDS = 40  # How long a masked number is remembered, to catch a part of it being read back.
 
-# Places count the words of the part. All zeros is a part that has not begun.
+# Positions count the words of the part. All zeros is a part that has not begun.
 RUN = np.dtype(
     [(name, "<i8") for name in ("open", "private", "channel", "first", "last", "digits", "value")]
     + [
@@ -55,7 +55,7 @@ def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np
         for word in range(span.new, span.stop + span.closed):
             is_over = word == span.stop  # One step past the last word ends every run.
             entry = entries[-1 if is_over else spelling[word]]
-            kind, place = entry.in_number, word - span.origin
+            kind, position = entry.in_number, word - span.origin
             if pair[0].open or pair[1].open or kind >= InNumber.REPEAT:
                 speaker, now = (-1, np.inf) if is_over else (channel[word], clock[word])
                 slot = -1
@@ -64,30 +64,30 @@ def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np
                     if not run.open:
                         continue
                     is_own = run.channel == speaker
-                    ends = _has_lapsed(run, place, now) or not (
-                        _continues(run, kind, place) if is_own else _outlasts(run, other, kind, speaker)
+                    ends = _has_lapsed(run, position, now) or not (
+                        _continues(run, kind, position) if is_own else _outlasts(run, other, kind, speaker)
                     )
-                    ends |= not is_over and ends_turn[word] and _is_answered(run, place)
-                    is_overdue = place - run.first > MAX_HELD_WORDS or now - run.first_clock > MAX_HELD_SECONDS
+                    ends |= not is_over and ends_turn[word] and _is_answered(run, position)
+                    is_overdue = position - run.first > MAX_HELD_WORDS or now - run.first_clock > MAX_HELD_SECONDS
                     if not run.private and (ends or is_overdue):
                         is_amount = is_own and kind == InNumber.UNIT and run.linked < BARE and run.spelled < BARE
-                        verdict = KEEP if is_amount else _judge(run, other, memory, place)
+                        verdict = KEEP if is_amount else _judge(run, other, memory, position)
                         if verdict == PENDING:
                             verdict += 1 - each
                         _settle(marks, span.origin + run.first, word, PENDING + each, verdict)
                         ends |= not run.private
                     if ends:
-                        _close(run, memory, place)
+                        _close(run, memory, position)
                     elif is_own:
                         slot = each
 
                 if slot < 0 and kind >= InNumber.REPEAT:
                     slot = 1 if pair[0].open else 0
-                    _open(pair[slot], memory, speaker, place, now)
+                    _open(pair[slot], memory, speaker, position, now)
                 if slot >= 0 and _extend(pair[slot], entry):
                     run = pair[slot]
                     # A number that is complete in one word lapses at once.
-                    run.last, run.last_clock = place, -np.inf if kind == InNumber.COMPLETE else now
+                    run.last, run.last_clock = position, -np.inf if kind == InNumber.COMPLETE else now
                     marks[word] = DIGITS if run.private else PENDING + slot
                     if not run.private and (_is_certain(run, kind) or (ends_turn[word] and _is_private(run))):
                         run.private = 1
@@ -126,36 +126,36 @@ def _note_cues(memory: np.record, entry: np.record) -> None:
 
 
 @register_jitable
-def _open(run: np.record, memory: np.record, channel: int, place: int, clock: float) -> None:
+def _open(run: np.record, memory: np.record, channel: int, position: int, clock: float) -> None:
     run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
-    run.first = run.last = place
+    run.first = run.last = position
     run.first_clock = run.last_clock = clock
     run.private = run.digits = run.value = run.room = run.filled = run.times = run.linked = run.spelled = run.iban = 0
 
 
 @register_jitable
-def _has_lapsed(run: np.record, place: int, clock: float) -> bool:
+def _has_lapsed(run: np.record, position: int, clock: float) -> bool:
     if run.digits < GROUP:
-        return place - run.last > SHORT_WAIT_WORDS or clock - run.last_clock > SHORT_WAIT_SECONDS
-    return place - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
+        return position - run.last > SHORT_WAIT_WORDS or clock - run.last_clock > SHORT_WAIT_SECONDS
+    return position - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
 
 
 @register_jitable
-def _is_answered(run: np.record, place: int) -> bool:
+def _is_answered(run: np.record, position: int) -> bool:
     """Whether the turn that ends here was a reply, and not the "okay, go on" of someone who takes a number down."""
-    return place - run.last > SHORT_WAIT_WORDS and not (run.private or run.cue or run.spelled >= GROUP)
+    return position - run.last > SHORT_WAIT_WORDS and not (run.private or run.cue or run.spelled >= GROUP)
 
 
 @register_jitable
-def _continues(run: np.record, kind: int, place: int) -> bool:
+def _continues(run: np.record, kind: int, position: int) -> bool:
     """Whether the speaker's next word leaves the run open."""
     if kind == InNumber.LINK:
         return run.digits >= 2
     if kind == InNumber.BLOCK and run.iban:
-        return place == run.last + 1
+        return position == run.last + 1
     if kind == InNumber.COMPLETE or kind == InNumber.IBAN_HEAD:  # Only a country or area code belongs in front.
         return kind == InNumber.COMPLETE and not run.linked and run.value > 0 and run.digits <= GROUP
-    is_aside = run.spelled >= GROUP and run.digits not in (PHONE_DIGITS, CARD) and place - run.last <= ASIDE_WORDS
+    is_aside = run.spelled >= GROUP and run.digits not in (PHONE_DIGITS, CARD) and position - run.last <= ASIDE_WORDS
     return kind == InNumber.FILLER or kind >= InNumber.REPEAT or (is_aside and kind != InNumber.UNIT)
 
 
@@ -207,12 +207,12 @@ def _extend(run: np.record, entry: np.record) -> bool:
 
 
 @register_jitable
-def _judge(run: np.record, other: np.record, memory: np.record, place: int) -> int:
+def _judge(run: np.record, other: np.record, memory: np.record, position: int) -> int:
     """The mark for the words of a run that can wait no longer. `PENDING` ties them to the other run."""
     if _is_private(run):
         run.private = 1
         return DIGITS
-    if place <= memory.echo_until and _repeats(run, memory.echo_digits, memory.echo_value):
+    if position <= memory.echo_until and _repeats(run, memory.echo_digits, memory.echo_value):
         return DIGITS
     if other.open and _repeats(run, other.digits, other.value):  # A read-back shares the fate of what was read.
         other.first = min(other.first, run.first)
@@ -221,9 +221,9 @@ def _judge(run: np.record, other: np.record, memory: np.record, place: int) -> i
 
 
 @register_jitable
-def _close(run: np.record, memory: np.record, place: int) -> None:
+def _close(run: np.record, memory: np.record, position: int) -> None:
     if run.private and run.digits >= HINTED:
-        memory.echo_until, memory.echo_digits, memory.echo_value = place + ECHO_WORDS, run.digits, run.value
+        memory.echo_until, memory.echo_digits, memory.echo_value = position + ECHO_WORDS, run.digits, run.value
     run.open = run.value = 0
 
 

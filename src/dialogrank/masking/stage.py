@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.chunk import WORDS, Chunk
+from dialogrank.arrays import ragged
+from dialogrank.arrays.packed import pack_records, unpack_records
+from dialogrank.data.chunk import WORDS, Chunk
 from dialogrank.masking import lexicon
 from dialogrank.masking.addresses import ADDRESS_MEMORY, mark_addresses
 from dialogrank.masking.numbers import ADDRESS, DIGITS, NUMBER_MEMORY, RUN, SLOTS, mark_numbers
 from dialogrank.masking.words import SPAN, Words
-from dialogrank.packed import pack_records, unpack_records
 
 MEMORY = np.dtype([("seen", "<i8"), ("numbers", NUMBER_MEMORY), ("runs", RUN, SLOTS), ("address", ADDRESS_MEMORY)])
 

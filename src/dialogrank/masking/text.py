@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
+from dialogrank.arrays.patterns import matches
 from dialogrank.masking.lexicon import InNumber, look_up
 from dialogrank.masking.numbers import DIGITS
 from dialogrank.masking.stage import MEMORY, hide, mark
-from dialogrank.patterns import matches
 
 _CUT = "\uffff"  # Unicode keeps this code point out of text.
 _SPACE = r"[\s\x{a0}\x{202f}\"{}|;=]|\\[nrt\"]"

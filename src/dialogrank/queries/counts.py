@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dialogrank.chunk import KEY
+from dialogrank.arrays.threads import map_in_threads
+from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
-from dialogrank.places import Place
 from dialogrank.salience.schema import COUNTS
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.terms import term_keys
-from dialogrank.threads import map_in_threads
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import Output
 
 Found = TypeVar("Found")
 
@@ -94,7 +94,7 @@ def counts_of(output: Output, ids: Sequence[str] | pa.Array) -> pa.Table:
 def _read_each(output: Output, read: Callable[[pq.ParquetFile], Found]) -> list[Found]:
     """Reads the files of `counts` in parallel, with ids and terms left as the dictionaries they are stored as."""
 
-    def open_and_read(file: Place) -> Found:
+    def open_and_read(file: Location) -> Found:
         with pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id", "term"]) as source:
             return read(source)
 
@@ -111,7 +111,7 @@ def number_terms(terms: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
 
 
 def find(values: pa.Array | pa.ChunkedArray | np.ndarray, among: pa.Array | pa.ChunkedArray | np.ndarray) -> np.ndarray:
-    """The place of each value in `among`, or -1."""
+    """The position of each value in `among`, or -1."""
     among = among.combine_chunks() if isinstance(among, pa.ChunkedArray) else pa.array(among)
     return pc.index_in(values, among).fill_null(-1).to_numpy().astype(np.int64)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from dialogrank.chunk import keyed_schema
-from dialogrank.output import Output
+from dialogrank.data.chunk import keyed_schema
 from dialogrank.queries.counts import counts_of, find_parts, run_settings
 from dialogrank.salience.calibration import term_insistence
 from dialogrank.salience.keys import order_within
 from dialogrank.salience.ranks import Ranking
 from dialogrank.salience.terms import is_content, is_phrase, term_keys
+from dialogrank.storage.output import Output
 
 RANK_LISTS = keyed_schema(
     term=pa.string(), count=pa.int64(), universal_rank=pa.int64(), segment_rank=pa.int64(), rrd=pa.float64()
@@ -44,7 +44,7 @@ def rare_terms(output: Output, ids: Sequence[str], limit: int = 5) -> pa.Table:
     counts, rows = counts.filter(is_word), index.vocabulary.find(keys[is_word])
     _, padded_spread, conversations = index.vocabulary.padded
     rarity = np.log((conversations + 2) / np.maximum(np.append(padded_spread, 0)[rows], 1))
-    order, places = order_within(find_parts(counts, counts), -term_insistence(counts["count"].to_numpy(), rarity))
+    order, positions = order_within(find_parts(counts, counts), -term_insistence(counts["count"].to_numpy(), rarity))
     spread = np.append(index.terms["conversations"].to_numpy(), 0)[rows]
     names, parts, terms, uses = counts.take(order).columns
-    return pa.table([names, parts, places, terms, uses, spread[order]], schema=RARE_TERMS).filter(places <= limit)
+    return pa.table([names, parts, positions, terms, uses, spread[order]], schema=RARE_TERMS).filter(positions <= limit)

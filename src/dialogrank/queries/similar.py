@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
 from dialogrank.queries.counts import Counts, counts_of, find, number_terms, read_counts
 from dialogrank.salience import index_files
 from dialogrank.salience.terms import is_content, is_phrase, matcher
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
+from dialogrank.storage.output import Output
 
 SIMILAR = pa.schema(
     {
@@ -97,7 +97,7 @@ def _search(output: Output, queries: Queries, limit: int, own: pa.Array | None =
         found.append((np.full(len(order), query), np.arange(len(order)) + 1, matches[best][order], scores[best][order]))
     if not found:
         return SIMILAR.empty_table()
-    query_of, places, matches, scores = map(np.concatenate, zip(*found, strict=True))
+    query_of, positions, matches, scores = map(np.concatenate, zip(*found, strict=True))
 
     entries = ragged.ranges(offsets[query_of], offsets[query_of + 1])
     hits = np.repeat(np.arange(len(matches)), np.diff(offsets)[query_of])
@@ -105,7 +105,7 @@ def _search(output: Output, queries: Queries, limit: int, own: pa.Array | None =
     order = _best_within(hits, gains, SHARED_TERMS)
     labels = pc.coalesce(usual, spellings).take(terms[entries[order]])
     shared = ragged.as_lists(ragged.offsets_for(hits[order], len(matches)), labels)
-    return pa.table([query_of, places, *corpus.parts.take(matches).columns, scores, shared], schema=SIMILAR)
+    return pa.table([query_of, positions, *corpus.parts.take(matches).columns, scores, shared], schema=SIMILAR)
 
 
 def _weigh(
@@ -124,7 +124,7 @@ def _weigh(
 
 
 def _best_within(groups: np.ndarray, values: np.ndarray, limit: int) -> np.ndarray:
-    """The places of each group's highest values above 0, group by group."""
+    """The indices of each group's highest values above 0, group by group."""
     order = np.flatnonzero(values > 0)
     order = order[np.lexsort((-values[order], groups[order]))]
     return order[np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) < limit]

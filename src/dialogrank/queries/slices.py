@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import TIMESTAMP
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.cleaning import metadata_key
-from dialogrank.records import TIMESTAMP
 
 WEEK = timedelta(days=7)
 SLICE_COLUMNS = ["conversation_id", "part", "started_at", "timed", "is_unusual", "speaker_count", "metadata"]

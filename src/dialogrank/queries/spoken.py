@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import KEY
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
 from dialogrank.queries.counts import Counts, find, find_parts, number_terms
 from dialogrank.salience.terms import is_content
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
+from dialogrank.storage.output import Output
 
 _BATCH_TEXTS = 200_000
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
 from dialogrank.queries.counts import Counts, find, find_parts, read_counts, run_settings
 from dialogrank.queries.slices import SLICE_COLUMNS, WEEK, Slice, latest_period
 from dialogrank.queries.spoken import count_spoken
 from dialogrank.salience.movers import MOVERS, Usage, find_movers, index_usage, with_index_terms
 from dialogrank.salience.terms import is_content, is_phrase, matcher, term_keys
 from dialogrank.salience.tokens import tokenize_texts
+from dialogrank.storage.output import Output
 
 if TYPE_CHECKING:
     from dialogrank.salience.index import Index
@@ -140,12 +140,12 @@ def _group(
 
     Chance moves single words, and a subject moves several, so a row's score grows with the root of their number.
     """
-    places = find(said.terms[entries], terms)
-    entries, places = entries[places >= 0], places[places >= 0]
+    positions = find(said.terms[entries], terms)
+    entries, positions = entries[positions >= 0], positions[positions >= 0]
     rows, counts, spellings = rows[entries], said.counts[entries], movers["term"].to_pylist()
     holders = np.zeros((len(terms), len(names) // 64 + 1), np.uint64)  # A bit for each conversation.
-    np.bitwise_or.at(holders, (places, rows // 64), np.uint64(1) << (rows % 64).astype(np.uint64))
-    sizes = np.bincount(places, minlength=len(terms))
+    np.bitwise_or.at(holders, (positions, rows // 64), np.uint64(1) << (rows % 64).astype(np.uint64))
+    sizes = np.bincount(positions, minlength=len(terms))
 
     groups, is_free, scores = {}, np.ones(len(terms), bool), movers["score"].to_numpy().copy()
     for lead in range(len(terms)):
@@ -162,7 +162,7 @@ def _group(
     leads = sorted(groups, key=lambda lead: -abs(scores[lead]))[:limit]
     related, examples = [[spellings[other] for other in groups[lead][1 : RELATED + 1]] for lead in leads], []
     for lead in leads:
-        candidates, is_member = rows[places == lead], np.isin(places, groups[lead], kind="table")
+        candidates, is_member = rows[positions == lead], np.isin(positions, groups[lead], kind="table")
         strength = np.bincount(rows[is_member], np.sqrt(counts[is_member]), len(names))[candidates]
         examples.append(names.take(candidates[np.lexsort((candidates, -strength))[:EXAMPLES]]).to_pylist())
     movers = movers.set_column(MOVERS.get_field_index("score"), "score", [scores]).take(np.array(leads, np.int64))

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
 from dialogrank.acts.schema import BASIC_ACTS
-from dialogrank.output import Output
+from dialogrank.arrays import ragged
 from dialogrank.report import questions
 from dialogrank.report.listing import Listing
 from dialogrank.report.rows import by_conversation, rows_of, tenths
 from dialogrank.speakers import SPEAKERS
+from dialogrank.storage.output import Output
 
 MAX_IN_FULL = 1200
 MAX_PAIRS = 30_000_000  # Each conversation in full is compared with all others, to find similar ones.

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import KEY
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
-from dialogrank.output import Output
 from dialogrank.queries.counts import find_parts
 from dialogrank.queries.ids import full_id
 from dialogrank.report.rows import plain, rows_of, scan, tenths
 from dialogrank.salience.schema import CONVERSATIONS
+from dialogrank.storage.output import Output
 
 MAX_LISTED = 100_000
 MANY = 20_000  # Beyond this many conversations, each is listed with half its tags.

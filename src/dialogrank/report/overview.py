@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from dialogrank.output import Output
 from dialogrank.report.listing import Listing
 from dialogrank.report.questions import latest_changes
 from dialogrank.report.rows import plain, rows_of
+from dialogrank.storage.output import Output
 
 MAX_ALERTS = 2000
 MAX_REJECTS = 20

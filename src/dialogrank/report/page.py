@@ -8,11 +8,11 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from dialogrank.output import Output
-from dialogrank.places import Place
 from dialogrank.report.details import choose_in_full, details
 from dialogrank.report.listing import Listing
 from dialogrank.report.overview import overview
+from dialogrank.storage.locations import Location
+from dialogrank.storage.output import Output
 
 MAX_BYTES = 9_500_000  # Conversations asked for by name come on top.
 LISTING_BYTES = 6_000_000
@@ -53,7 +53,7 @@ def render_report(output: Output, conversation_ids: Sequence[str] = ()) -> str:
     )
 
 
-def write_report(output: Output, conversation_ids: Sequence[str] = ()) -> Place:
+def write_report(output: Output, conversation_ids: Sequence[str] = ()) -> Location:
     """Writes `report.html` into the output folder."""
     target = output.folder / "report.html"
     target.write(render_report(output, conversation_ids).encode())

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.output import Output
 from dialogrank.queries.counts import find
 from dialogrank.queries.explain import rank_lists, rare_terms
 from dialogrank.queries.similar import similar_to_conversations
 from dialogrank.queries.slices import WEEK, latest_period
 from dialogrank.queries.trends import trends
 from dialogrank.report.rows import plain, with_rows
+from dialogrank.storage.output import Output
 
 PLOTTED_TERMS = 120
 SIMILAR = 5
@@ -22,15 +22,15 @@ CLEAR_CHANGE = 6.0  # The least score of a trend that is shown unasked. Lower on
 
 
 def plotted_ranks(output: Output, keys: pa.Table) -> pa.Table:
-    """Each conversation's highest terms, and an even spread of the others, with their places in the sorted list."""
+    """Each conversation's highest terms, and an even spread of the others, with their positions in the sorted list."""
     ranks = with_rows(rank_lists(output, keys["conversation_id"].to_pylist()), keys)
     ranks = ranks.take(np.argsort(ranks["row"].to_numpy(), kind="stable"))
     rows = ranks["row"].to_numpy()
-    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    positions = np.arange(len(rows)) - np.searchsorted(rows, rows)
     half = PLOTTED_TERMS // 2
     stride = -(-np.bincount(rows)[rows] // half)
-    ranks = ranks.drop_columns("count").append_column("place", pa.array(places + 1))
-    return ranks.filter((places < half) | (places % stride == 0) | (np.bincount(rows)[rows] <= PLOTTED_TERMS))
+    ranks = ranks.drop_columns("count").append_column("place", pa.array(positions + 1))
+    return ranks.filter((positions < half) | (positions % stride == 0) | (np.bincount(rows)[rows] <= PLOTTED_TERMS))
 
 
 def reasons(output: Output, keys: pa.Table) -> pa.Table:
@@ -43,9 +43,9 @@ def similar(output: Output, keys: pa.Table) -> pa.Table:
     matches = similar_to_conversations(output, names.to_pylist(), SIMILAR)
     # The parts of one conversation share its matches.
     askers = pa.table({"row": np.arange(len(keys)), "query": find(keys["conversation_id"], names).astype(np.int32)})
-    places = pa.table({"query": matches["query"], "place": np.arange(len(matches))})
-    pairs = askers.join(places, "query", join_type="inner", use_threads=False)
-    return matches.drop_columns("query").take(pairs["place"]).append_column("row", pairs["row"])
+    positions = pa.table({"query": matches["query"], "position": np.arange(len(matches))})
+    pairs = askers.join(positions, "query", join_type="inner", use_threads=False)
+    return matches.drop_columns("query").take(pairs["position"]).append_column("row", pairs["row"])
 
 
 def latest_changes(output: Output, conversations: pa.Table) -> dict[str, Any] | None:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dialogrank import ragged
-from dialogrank.chunk import KEY
-from dialogrank.output import Output
+from dialogrank.analyses.tables import TABLES
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import KEY
 from dialogrank.queries.counts import find_parts
-from dialogrank.tables import TABLES
+from dialogrank.storage.output import Output
 
 FEW = 5000  # Looking for more conversations than this in each file costs more than reading them all.
 
@@ -49,7 +49,7 @@ def rows_of(
 
 
 def with_rows(table: pa.Table, keys: pa.Table) -> pa.Table:
-    """Replaces the key columns by `row`, the place in `keys`. Rows of other conversations are dropped."""
+    """Replaces the key columns by `row`, the position in `keys`. Rows of other conversations are dropped."""
     rows = find_parts(table, keys)
     table = table.drop_columns(KEY.names).append_column("row", pa.array(rows))
     return table if (rows >= 0).all() else table.filter(rows >= 0)

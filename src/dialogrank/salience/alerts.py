@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.hashing import hash_strings, mix_hashes
+from dialogrank.arrays.hashing import hash_strings, mix_hashes
 from dialogrank.salience.calibration import NEVER, allowance, insistence
 from dialogrank.salience.carried import numbers
-from dialogrank.salience.index import Yardstick
+from dialogrank.salience.index import SalienceModel
 from dialogrank.salience.keys import opens_run
 from dialogrank.salience.novelty import Views
 from dialogrank.salience.ranks import DEFAULT, term_score
@@ -37,19 +37,19 @@ _NO_LIMIT = np.iinfo(np.int64).max
 
 @dataclass(frozen=True)
 class Alerter:
-    yardstick: Yardstick
+    model: SalienceModel
     settings: SalienceSettings
 
     @property
     def static_threshold(self) -> float | None:
         """The threshold on the window's top score, where that is what alerts."""
-        if self.settings.threshold is None and self.yardstick.ranking.form != DEFAULT:
-            return self.yardstick.calibration.term_alert
+        if self.settings.threshold is None and self.model.ranking.form != DEFAULT:
+            return self.model.calibration.term_alert
         return self.settings.threshold
 
     @property
     def watches_novelty(self) -> bool:
-        return self.static_threshold is None and self.yardstick.calibration.novelty_alert < NEVER
+        return self.static_threshold is None and self.model.calibration.novelty_alert < NEVER
 
     def advance(
         self,
@@ -87,10 +87,10 @@ class Alerter:
     def _score_arrivals(
         self, speech: Speech, tally: Tally, windows: Windows, own: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        stream, events, ranking = speech.stream, windows.events, self.yardstick.ranking
+        stream, events, ranking = speech.stream, windows.events, self.model.ranking
         if self.static_threshold is None:
-            scores = insistence(windows, stream, self.yardstick.references, own)
-            thresholds = self.yardstick.calibration.term_alert * allowance(stream.numbers[windows.entries])
+            scores = insistence(windows, stream, self.model.references, own)
+            thresholds = self.model.calibration.term_alert * allowance(stream.numbers[windows.entries])
             return scores, thresholds, scores > thresholds
         crossed, scores = events.crossed[windows.new], np.zeros(len(windows.new))
         at = windows.new[crossed]
@@ -111,7 +111,7 @@ class Alerter:
         state: dict[str, pa.Array],
     ) -> tuple[pa.Table, dict[str, pa.Array]]:
         """At most one for a conversation, and none after it has had another alert."""
-        chunk, stream, threshold = speech.chunk, speech.stream, self.yardstick.calibration.novelty_alert
+        chunk, stream, threshold = speech.chunk, speech.stream, self.model.calibration.novelty_alert
         rows, spoken = stream.rows[windows.entries], stream.numbers[windows.entries]
         had_alerted, lead_scores = numbers(state["has_alerted"]), numbers(state["lead_score"])
         quiet_until, first_lead = np.where(had_alerted, -1, _NO_LIMIT), np.where(lead_scores > 0, -1, _NO_LIMIT)
@@ -175,10 +175,10 @@ def word_alerts(
     )
 
 
-def _alerts(speech: Speech, rows: np.ndarray, places: np.ndarray, kind: str, **columns: pa.Array) -> pa.Table:
-    """An alert's id comes from its conversation, its place there, its kind and its term."""
+def _alerts(speech: Speech, rows: np.ndarray, positions: np.ndarray, kind: str, **columns: pa.Array) -> pa.Table:
+    """An alert's id comes from its conversation, its position there, its kind and its term."""
     kinds = pa.repeat(kind, len(rows))
     what = hash_strings(pc.binary_join_element_wise(kinds, columns["term"], " "))
-    ids = mix_hashes(part_hashes(speech.chunk.parts)[rows], places.astype(np.uint64), what)
+    ids = mix_hashes(part_hashes(speech.chunk.parts)[rows], positions.astype(np.uint64), what)
     names = pa.array([f"{number:016x}" for number in ids.tolist()], pa.string())
     return speech.chunk.table(ALERTS, rows, alert_id=names, kind=kinds, **columns)

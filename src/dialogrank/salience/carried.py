@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 
 
 def list_of(**fields: pa.DataType) -> pa.DataType:

@@ -10,7 +10,8 @@ from operator import call
 import numpy as np
 import pyarrow as pa
 
-from dialogrank.hashing import hash_strings
+from dialogrank.arrays.hashing import hash_strings
+from dialogrank.arrays.threads import map_in_threads
 from dialogrank.salience.calibration import Calibration, calibrate
 from dialogrank.salience.index_files import (
     ABOUT_FILE,
@@ -27,11 +28,10 @@ from dialogrank.salience.sample import SAMPLE, part_hashes, sample_stream
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.tally import count_stream
 from dialogrank.salience.vocabulary import VOCABULARY, Vocabulary
-from dialogrank.threads import map_in_threads
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class SalienceModel:
     """What an index measures conversations by, under one set of settings."""
 
     ranking: Ranking
@@ -53,7 +53,7 @@ class Index:
         self.vocabulary, self.settings = vocabulary, _calibrated_part(settings)
         self.sample = sample  # The reference conversations, one row each.
         self._calibration, self._version = calibration, version
-        self._yardsticks: dict[SalienceSettings, Yardstick] = {}
+        self._models: dict[SalienceSettings, SalienceModel] = {}
 
     @property
     def terms(self) -> pa.Table:
@@ -81,17 +81,17 @@ class Index:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
 
-    def yardstick(self, settings: SalienceSettings) -> Yardstick:
+    def salience_model(self, settings: SalienceSettings) -> SalienceModel:
         """Under other settings than the index was built with, its thresholds are calibrated afresh."""
         settings = _calibrated_part(settings)
-        if settings not in self._yardsticks:
+        if settings not in self._models:
             ranking, stream = Ranking(self.vocabulary, settings), sample_stream(self.sample)
             tally = count_stream(stream)
             references = References(stream, tally, part_hashes(self.sample), ranking.muted)
             stored = self._calibration if settings == self.settings else None
             calibration = stored or calibrate(stream, tally, references, ranking, settings)
-            self._yardsticks[settings] = Yardstick(ranking, references, calibration)
-        return self._yardsticks[settings]
+            self._models[settings] = SalienceModel(ranking, references, calibration)
+        return self._models[settings]
 
     def to_files(self) -> dict[str, bytes]:
         repeating = [f"terms.list.element.{name}" for name in ("key", "channel")]
@@ -109,7 +109,7 @@ class Index:
             "conversations": self.conversation_count,
             "words": self.word_count,
             "settings": asdict(self.settings),
-            "calibration": asdict(self.yardstick(self.settings).calibration),
+            "calibration": asdict(self.salience_model(self.settings).calibration),
         }
 
     @classmethod

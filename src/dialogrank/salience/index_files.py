@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialogrank.errors import DialogrankError
-from dialogrank.versions import check_format
+from dialogrank.storage.versions import check_format
 
 FORMAT = 1  # Covers the files, and the way that terms become keys.
 ABOUT_FILE, TERMS_FILE, SAMPLE_FILE = "salience.json", "terms.parquet", "sample.parquet"

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import Chunk
+from dialogrank.arrays import ragged
+from dialogrank.arrays.threads import map_in_threads
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience.index import Index
 from dialogrank.salience.sample import SAMPLE, merge_samples, sample_conversations
 from dialogrank.salience.schema import COUNTS
@@ -15,7 +16,6 @@ from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.speech import read_speech
 from dialogrank.salience.tally import count_stream
 from dialogrank.salience.vocabulary import build_vocabulary
-from dialogrank.threads import map_in_threads
 
 __all__ = [
     "COUNTS",

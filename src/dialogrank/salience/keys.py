@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dialogrank import ragged
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 
 
 class KeyTable:
@@ -31,13 +31,13 @@ def number_keys(offsets: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def order_within(groups: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts by group and then by value, keeping ties as they were; and each place, from 1."""
+    """The stable order that sorts by group and then by value; and each entry's rank in its group, from 1."""
     # Complex numbers sort by their real part first. Unlike `lexsort`, this gains from groups that stand together.
     order = np.argsort(groups + 1j * values, kind="stable")
-    return order, places(groups[order])
+    return order, ranks_in_runs(groups[order])
 
 
-def places(sorted_groups: np.ndarray) -> np.ndarray:
+def ranks_in_runs(sorted_groups: np.ndarray) -> np.ndarray:
     """Counts from 1 within each run of equal values."""
     at = np.arange(len(sorted_groups))
     return at - np.maximum.accumulate(np.where(opens_run(sorted_groups), at, 0)) + 1

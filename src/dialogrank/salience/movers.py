@@ -39,7 +39,7 @@ class Usage:
 
 
 def find_movers(terms: pa.Array, ours: Usage, others: Usage, limit: int) -> tuple[pa.Table, np.ndarray]:
-    """The terms that rose most, then those that fell most; and their places in `terms`.
+    """The terms that rose most, then those that fell most; and their positions in `terms`.
 
     The score is the log-likelihood ratio G² of the two shares, times their relative change, so that a rare term that
     triples beats a common one that drifts; and times the square root of how often a conversation says the term.

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dialogrank import ragged
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
+from dialogrank.arrays.threads import map_in_threads
 from dialogrank.salience.keys import KeyTable, number_keys
 from dialogrank.salience.tally import Stream, Tally
 from dialogrank.salience.terms import is_content, is_phrase
-from dialogrank.threads import map_in_threads
 
 NEIGHBOURS = 10
 CIRCLE = 3  # Times as many make up a conversation's circle.
@@ -76,11 +76,11 @@ class References:
         self._starts = ragged.offsets_from(np.where(is_dense, self.count, self._spread[:-1]))
         self._holders, self._values = np.zeros(self._starts[-1], np.int32), np.zeros(self._starts[-1], np.float32)
         sparse = np.flatnonzero(~is_dense[terms])
-        places = self._starts[terms] + tally.rows
-        places[sparse[np.argsort(terms[sparse], kind="stable")]] = ragged.ranges(
+        positions = self._starts[terms] + tally.rows
+        positions[sparse[np.argsort(terms[sparse], kind="stable")]] = ragged.ranges(
             self._starts[:-1][~is_dense], self._starts[1:][~is_dense]
         )
-        self._holders[places], self._values[places] = tally.rows, weights
+        self._holders[positions], self._values[positions] = tally.rows, weights
 
         self._nearest_count = min(max(self.count // 10, 1), NEIGHBOURS)
         self._radii = np.zeros(self.count, np.float32)
@@ -199,8 +199,8 @@ def _nearest(
                 cosines[row, to], nearest[row, to] = sums[reference], reference
                 least = cosines[row, last]
         wanted[row] = inside
-        for place in range(nearest_count):
-            for member in circles[nearest[row, place]]:
+        for position in range(nearest_count):
+            for member in circles[nearest[row, position]]:
                 shared[row] += sums[member] >= least and sums[member] > 0
         for reference in range(len(sums)):
             sums[reference] = 0

@@ -83,9 +83,9 @@ class Ranking:
 
 def segment_ranks(segments: np.ndarray, counts: np.ndarray, universal: np.ndarray) -> np.ndarray:
     """Each term's rank in its segment: by count, then by universal rank, then in the order given."""
-    order, places = order_within(segments, universal - counts * 2.0**22)
+    order, sorted_ranks = order_within(segments, universal - counts * 2.0**22)
     ranks = np.empty(len(order), np.int64)
-    ranks[order] = places
+    ranks[order] = sorted_ranks
     return ranks
 
 

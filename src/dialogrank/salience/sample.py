@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import KEY, Chunk, part_names
-from dialogrank.hashing import hash_strings
+from dialogrank.arrays import ragged
+from dialogrank.arrays.hashing import hash_strings
+from dialogrank.data.chunk import KEY, Chunk, part_names
 from dialogrank.salience.carried import list_of, pack
 from dialogrank.salience.speech import LATEST_CLOCK
 from dialogrank.salience.tally import Stream

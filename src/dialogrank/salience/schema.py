@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from dialogrank.chunk import FACTS, keyed_schema
+from dialogrank.data.chunk import FACTS, keyed_schema
 
 CONVERSATIONS = keyed_schema(
     **{fact.name: fact.type for fact in FACTS if fact.name != "metadata"},

@@ -17,7 +17,7 @@ class SalienceSettings:
     hop: float = 15.0  # Seconds between the window positions that are written.
     scoring: str = "default"  # "paper" gives the paper's examples; "printed" is its equation as printed.
     alpha: float | None = None  # The exponent of the rank in the denominator. None takes the scoring's own.
-    threshold: float | None = None  # A static threshold for alerts, in place of the calibrated one.
+    threshold: float | None = None  # A static threshold for alerts, in position of the calibrated one.
     alert_rate: float = 0.02  # The share of ordinary conversations that alert, and that count as unusual.
     by_speaker: bool = False
     watch: tuple[str, ...] = ()  # Words or phrases that always alert. "customer:cancel" watches one role.

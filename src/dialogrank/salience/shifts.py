@@ -13,8 +13,8 @@ from importlib.resources import files
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 from dialogrank.salience.keys import KeyTable
 from dialogrank.salience.terms import is_content, is_phrase, word_keys
 from dialogrank.salience.vocabulary import background

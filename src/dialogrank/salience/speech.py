@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import Chunk
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience.carried import Joined, join, list_of, pack
 from dialogrank.salience.tally import Stream
 from dialogrank.salience.terms import is_phrase
@@ -25,7 +25,7 @@ class Speech:
     stream: Stream
     lengths: np.ndarray  # Each conversation's single-word terms so far.
     words: np.ndarray  # For each entry of the stream, its word in the chunk
-    entries: np.ndarray  # and its place in `tokens`.
+    entries: np.ndarray  # and its position in `tokens`.
     # The rest cover the recent words too.
     tokens: Tokens
     joined: Joined
@@ -34,11 +34,11 @@ class Speech:
 
     def spell(self, entries: np.ndarray) -> pa.Array:
         """Entries of the stream as they were said."""
-        places, phrases = self.entries[entries], is_phrase(self.stream.keys[entries])
-        texts = self.tokens.texts(places)
+        positions, phrases = self.entries[entries], is_phrase(self.stream.keys[entries])
+        texts = self.tokens.texts(positions)
         if not phrases.any():
             return texts
-        return pc.replace_with_mask(texts, pa.array(phrases), self.tokens.pair_texts(places[phrases]))
+        return pc.replace_with_mask(texts, pa.array(phrases), self.tokens.pair_texts(positions[phrases]))
 
     def quotes(self, words: np.ndarray) -> pa.Array:
         """What the speaker of each of these words had just said, up to and with it."""

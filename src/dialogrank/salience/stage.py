@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.chunk import FACTS, Chunk
+from dialogrank.analyses.stage import Rows
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import FACTS, Chunk
 from dialogrank.salience.alerts import ALERT_STATE, Alerter, word_alerts
 from dialogrank.salience.carried import numbers
 from dialogrank.salience.index import Index
@@ -20,8 +21,7 @@ from dialogrank.salience.tags import choose_tags
 from dialogrank.salience.tally import TALLY, Tally, count_stream
 from dialogrank.salience.topics import TOPIC_STATE, advance_topics
 from dialogrank.salience.watch import HEARD, WatchList
-from dialogrank.salience.window import FIFO, Positions, advance_windows
-from dialogrank.stage import Rows
+from dialogrank.salience.window import FIFO, WindowTerms, advance_windows
 
 STATE = pa.schema(
     [
@@ -44,15 +44,15 @@ class SalienceStage:
 
     def __init__(self, index: Index, settings: SalienceSettings | None = None) -> None:
         self.index, self.settings = index, settings or SalienceSettings()
-        self._yardstick = index.yardstick(self.settings)
-        self._ranking = self._passage_ranking = self._yardstick.ranking
+        self._model = index.salience_model(self.settings)
+        self._ranking = self._passage_ranking = self._model.ranking
         if self.settings.scoring != "default":
             self._passage_ranking = Ranking(index.vocabulary, replace(self.settings, scoring="default", alpha=None))
-        self._alerter = Alerter(self._yardstick, self.settings)
+        self._alerter = Alerter(self._model, self.settings)
         self._watch_list = WatchList(self.settings.watch) if self.settings.watch else None
 
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Rows, pa.RecordBatch]:
-        settings, vocabulary, references = self.settings, self.index.vocabulary, self._yardstick.references
+        settings, vocabulary, references = self.settings, self.index.vocabulary, self._model.references
         earlier_lengths, before = numbers(carried["length"]), numbers(carried["clock"])
         speech = read_speech(chunk, lambda keys: vocabulary.find(keys) >= 0, carried["recent"], earlier_lengths)
         stream, now = speech.stream, _latest_clock(chunk, before)
@@ -72,7 +72,7 @@ class SalienceStage:
 
         own = references.find_own(part_hashes(chunk.parts))
         views = take_views(stream, tally, speech.lengths, chunk.closed, self._alerter.watches_novelty)
-        calibration, (distances, isolation) = self._yardstick.calibration, references.compare(views, tally, own)
+        calibration, (distances, isolation) = self._model.calibration, references.compare(views, tally, own)
         scores = calibration.alert_scores(views, distances)
         novelty = calibration.isolated.standardize(views.lengths, isolation)
         alerts, alerted, alert_state = self._alerter.advance(speech, ranked, windows, views, scores, own, now, carried)
@@ -116,7 +116,7 @@ class SalienceStage:
         table = chunk.table(
             TERMS,
             tally.rows[chosen],
-            rank=tags.places,
+            rank=tags.ranks,
             term=tally.spell(chosen),
             score=tags.scores[tags.chosen],
             count=tally.counts[chosen],
@@ -127,7 +127,7 @@ class SalienceStage:
         )
         return table, saliency[chunk.closed]
 
-    def _windows(self, chunk: Chunk, tally: Tally, speakers: pa.ListArray, positions: Positions) -> pa.Table:
+    def _windows(self, chunk: Chunk, tally: Tally, speakers: pa.ListArray, positions: WindowTerms) -> pa.Table:
         ends = positions.ticks * self.settings.hop
         return chunk.table(
             WINDOWS,
@@ -149,7 +149,7 @@ class SalienceStage:
             **dict(zip(FACTS.names, facts.columns, strict=True)),
             saliency=saliency,
             novelty=novelty,
-            is_unusual=novelty > self._yardstick.calibration.unusual,
+            is_unusual=novelty > self._model.calibration.unusual,
             index_version=pa.repeat(self.index.version, len(rows)),
         )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dialogrank.hashing import mix_hashes
+from dialogrank.arrays.hashing import mix_hashes
 from dialogrank.salience.keys import KeyTable, order_within
 from dialogrank.salience.ranks import DEFAULT, Ranking
 from dialogrank.salience.tally import Tally
@@ -17,10 +17,10 @@ OPENING_WORDS = 50  # People name their subject early: a first use counts threef
 
 @dataclass(frozen=True)
 class Tags:
-    """`chosen` and `places` list the tags in order. The rest cover all the terms that were ranked."""
+    """`chosen` and `ranks` list the tags in order. The rest cover all the terms that were ranked."""
 
     chosen: np.ndarray
-    places: np.ndarray
+    ranks: np.ndarray
     scores: np.ndarray
     universal_ranks: np.ndarray
     segment_ranks: np.ndarray
@@ -54,5 +54,5 @@ def choose_tags(
         # A segment that is all script keeps it, for want of anything better.
         is_shown &= ~is_scripted | ~np.isin(segments, segments[is_shown & ~is_scripted])
     shown = np.flatnonzero(is_shown)
-    order, places = order_within(segments[shown], -scores[shown])
-    return Tags(shown[order[places <= limit]], places[places <= limit], scores, universal, ranks)
+    order, tag_ranks = order_within(segments[shown], -scores[shown])
+    return Tags(shown[order[tag_ranks <= limit]], tag_ranks[tag_ranks <= limit], scores, universal, ranks)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 from dialogrank.salience.carried import join, list_of, pack
 from dialogrank.salience.keys import number_keys, sum_by
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 
 CONTENT, PHRASE = np.uint64(1), np.uint64(2)
 
@@ -160,9 +160,9 @@ def _stem_keys(words: pa.Array) -> np.ndarray:
     stops -= np.where(ends(b"u", b"s", b"e", shortest=6), 2, ends(b"sxhio", b"e"))
     text[stops[ends(b"y", shortest=3)] - 1] = ord("i")
 
-    places = np.arange(bounds[-1]) - np.repeat(starts, np.diff(bounds))
+    positions = np.arange(bounds[-1]) - np.repeat(starts, np.diff(bounds))
     sums = np.zeros(bounds[-1] + 1, np.uint64)
-    np.cumsum(_byte_hashes()[(places & 63) << 8 | text[:-4]], out=sums[1:])
+    np.cumsum(_byte_hashes()[(positions & 63) << 8 | text[:-4]], out=sums[1:])
     hashes = sums[stops] - sums[starts]
     has_letter = (hashes & np.uint64(0xFF)) != 0
     return hashes & ~np.uint64(0xFF) | (has_letter & (stops - starts > 1))
@@ -182,6 +182,6 @@ def _byte_set(members: bytes) -> np.ndarray:
 
 @cache
 def _byte_hashes() -> np.ndarray:
-    """A fixed random number for each byte at each place. Summed, their low 8 bits count a word's letters."""
+    """A fixed random number for each byte at each position. Summed, their low 8 bits count a word's letters."""
     numbers = np.frombuffer(hashlib.shake_128(b"dialogrank terms").digest(8 * 64 * 256), "<u8")
     return numbers & ~np.uint64(0xFF) | (np.arange(len(numbers)) % 256 >= ord("a"))

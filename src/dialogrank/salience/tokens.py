@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import Chunk
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience.terms import is_content, phrase_keys, split_terms, word_keys
 
 _CLAUSE_MARKS = '.,?!;:"”)…、。，？！'
@@ -21,7 +21,7 @@ class Tokens:
     offsets: np.ndarray
     words: np.ndarray  # The word that it came from; for a phrase, the last.
     keys: np.ndarray
-    forms: np.ndarray  # Its place in `lexicon`.
+    forms: np.ndarray  # Its position in `lexicon`.
     joined: np.ndarray  # It and the entry before it might be a phrase.
     lexicon: pa.Array
 

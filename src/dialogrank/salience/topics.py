@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 from dialogrank.salience import shifts
 from dialogrank.salience.carried import join, list_of, numbers, pack
 from dialogrank.salience.keys import number_keys, opens_run, sum_by
@@ -83,10 +83,10 @@ def advance_topics(
     ends[last], is_done[last] = chunk.parts["end"].to_numpy(zero_copy_only=False), chunk.closed
 
     settled = np.flatnonzero((was_decided[rows] <= in_block) & (in_block < decided[rows]))
-    place = np.searchsorted(cut_rows << 32 | cut_numbers, rows[settled] << 32 | in_block[settled], "right")
+    position = np.searchsorted(cut_rows << 32 | cut_numbers, rows[settled] << 32 | in_block[settled], "right")
     held = join(carried["passage"], np.searchsorted(settled, tail.offsets))
     passage_of = passages[ragged.owners(held.offsets)]
-    passage_of[held.new] = place + rows[settled]
+    passage_of[held.new] = position + rows[settled]
     held_slots = held.column("slot", local_slots[settled])
     groups, firsts = number_keys(ragged.offsets_for(passage_of, len(owners)), held_slots.astype(np.uint64))
     counts = sum_by(groups, held.column("count", np.ones(len(settled), np.int64)), len(firsts))

@@ -48,7 +48,7 @@ class Vocabulary:
         return self._table.find(keys)
 
     def spell(self, keys: np.ndarray, as_said: Callable[[np.ndarray], pa.Array]) -> pa.Array:
-        """The corpus's usual form of each term. `as_said` spells those at the given places that it never had."""
+        """The corpus's usual form of each term. `as_said` spells those at the given positions that it never had."""
         rows = self.find(keys)
         usual = self._spellings.take(pa.array(rows, mask=rows < 0))
         if not usual.null_count:

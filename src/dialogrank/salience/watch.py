@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
+from dialogrank.arrays.hashing import hash_strings, mix_hashes
 from dialogrank.errors import DialogrankError
-from dialogrank.hashing import hash_strings, mix_hashes
 from dialogrank.salience.carried import join, list_of, pack
 from dialogrank.salience.keys import KeyTable
 from dialogrank.salience.speech import RECENT_WORDS, Speech

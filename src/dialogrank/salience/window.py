@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 from dialogrank.salience.carried import join, list_of, pack
 from dialogrank.salience.keys import opens_run, writable
 from dialogrank.salience.ranks import Ranking, term_score
@@ -21,7 +21,7 @@ FIFO = list_of(slot=pa.int32(), clock=pa.float64(), alerted=pa.bool_())
 TOP_TERMS = 5
 CAPACITY = 20_000  # Terms in one window. Beyond that the oldest departs early.
 
-# A term's place is one integer: minus its count, then its universal rank, then its slot.
+# A term's sort key is one integer: minus its count, then its universal rank, then its slot.
 _SLOT_BITS, _RANK_BITS = 26, 22
 _ONE_USE, _SLOT_MASK = 1 << (_SLOT_BITS + _RANK_BITS), (1 << _SLOT_BITS) - 1
 
@@ -37,7 +37,7 @@ class Events:
 
 
 @dataclass(frozen=True)
-class Positions:
+class WindowTerms:
     """The top terms of each finished window position."""
 
     ticks: np.ndarray  # The position ends at this many hops.
@@ -58,7 +58,7 @@ def slide(
     alpha: float,
     threshold: float = np.inf,
     top: int = TOP_TERMS,
-) -> tuple[Events, Positions]:
+) -> tuple[Events, WindowTerms]:
     """Slides a window over each row of arrivals. `ticks` are each row's first and last position to report.
 
     At an arrival the window is `(clock - window, clock]`, and at a position it is `[end - window, end)`.
@@ -66,7 +66,7 @@ def slide(
     lengths = np.diff(offsets)
     room = top * int(np.minimum(np.maximum(ticks[1] - ticks[0] + 1, 0), lengths * (int(window / hop) + 2)).sum())
     events, found, scores = np.zeros((4, len(slots)), np.int64), np.empty((room + 1, 3), np.int64), np.empty(room + 1)
-    places = profiles[:, 0].astype(np.int64) << _SLOT_BITS | np.arange(len(profiles))
+    sort_keys = profiles[:, 0].astype(np.int64) << _SLOT_BITS | np.arange(len(profiles))
     offsets, slots, clock, profiles = map(writable, (offsets, slots, clock, profiles))
     first, last = ticks
     count = _slide(
@@ -76,7 +76,7 @@ def slide(
         first,
         last,
         profiles,
-        places,
+        sort_keys,
         window,
         hop,
         form,
@@ -87,7 +87,7 @@ def slide(
         found,
         scores,
     )
-    positions = Positions(found[:count, 0], found[:count, 1], found[:count, 2], scores[:count])
+    positions = WindowTerms(found[:count, 0], found[:count, 1], found[:count, 2], scores[:count])
     return Events(events[0], events[1], events[2], events[3] > 0), positions
 
 
@@ -100,9 +100,9 @@ class Windows:
     clock: np.ndarray
     alerted: np.ndarray  # The arrival's episode raised an alert in an earlier chunk.
     new: np.ndarray  # The arrivals that came with this chunk,
-    entries: np.ndarray  # and their places in the stream.
+    entries: np.ndarray  # and their indices in the stream.
     events: Events
-    positions: Positions
+    positions: WindowTerms
 
     def state(self, tally: Tally, now: np.ndarray, window: float, alerted: np.ndarray) -> pa.ListArray:
         rows = ragged.owners(self.offsets)
@@ -146,7 +146,7 @@ def advance_windows(
     if settings.by_speaker:
         back = np.argsort(order)
         events = Events(events.counts[back], events.ranks[back], order[events.episodes[back]], events.crossed[back])
-    positions = Positions(positions.ticks, positions.ranks, ranked[positions.slots], positions.scores)
+    positions = WindowTerms(positions.ticks, positions.ranks, ranked[positions.slots], positions.scores)
     alerted = joined.column("alerted", np.zeros(len(entries), bool))
     return Windows(joined.offsets, slots, clock, alerted, joined.new, entries, events, positions)
 
@@ -211,7 +211,7 @@ def _slide(
     first_ticks: np.ndarray,
     last_ticks: np.ndarray,
     profiles: np.ndarray,
-    places: np.ndarray,
+    sort_keys: np.ndarray,
     window: float,
     hop: float,
     form: int,
@@ -222,7 +222,7 @@ def _slide(
     found: np.ndarray,
     scores: np.ndarray,
 ) -> int:
-    ordered, episodes = np.empty(CAPACITY + 1, np.int64), np.empty(len(places), np.int64)
+    ordered, episodes = np.empty(CAPACITY + 1, np.int64), np.empty(len(sort_keys), np.int64)
     written = 0
     for row in range(len(offsets) - 1):
         oldest, entry, stop, tick = offsets[row], offsets[row], offsets[row + 1], first_ticks[row]
@@ -237,9 +237,9 @@ def _slide(
                 or (not is_position and (clock[oldest] == now - window or entry - oldest == CAPACITY))
             ):
                 slot = slots[oldest]
-                _move(ordered, size, places[slot], places[slot] + _ONE_USE)
-                places[slot] += _ONE_USE
-                size -= 1 if places[slot] >= 0 else 0
+                _move(ordered, size, sort_keys[slot], sort_keys[slot] + _ONE_USE)
+                sort_keys[slot] += _ONE_USE
+                size -= 1 if sort_keys[slot] >= 0 else 0
                 oldest += 1
             if is_position:
                 listed = _list_best(ordered[:size], profiles, form, alpha, found[written:], scores[written:][:top])
@@ -248,12 +248,12 @@ def _slide(
                 written, tick = written + listed, tick + 1
             elif entry < stop:
                 slot = slots[entry]
-                if places[slot] >= 0:
-                    ordered[size], episodes[slot] = places[slot], entry
+                if sort_keys[slot] >= 0:
+                    ordered[size], episodes[slot] = sort_keys[slot], entry
                     size += 1
-                at = _move(ordered, size, places[slot], places[slot] - _ONE_USE)
-                places[slot] -= _ONE_USE
-                events[0, entry], events[1, entry] = -(places[slot] // _ONE_USE), at + 1
+                at = _move(ordered, size, sort_keys[slot], sort_keys[slot] - _ONE_USE)
+                sort_keys[slot] -= _ONE_USE
+                events[0, entry], events[1, entry] = -(sort_keys[slot] // _ONE_USE), at + 1
                 events[2, entry] = episodes[slot]
                 if threshold < np.inf:
                     events[3, entry] = _is_top(ordered[:size], at, profiles, form, alpha, threshold)

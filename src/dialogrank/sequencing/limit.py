@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.records import NO_RECORDS, REJECTS
+from dialogrank.data.records import NO_RECORDS, REJECTS
 
 MAX_WORDS = 5_000_000  # About 550 hours of speech.
 _WORD_BYTES = 6

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import FACTS
-from dialogrank.ipc import single_batch
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import FACTS
+from dialogrank.data.ipc import single_batch
 
 
 def merge_metadata(known: pa.Array, objects: pa.Array, part: np.ndarray) -> pa.Array:

@@ -4,15 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import FACTS, Timing
-from dialogrank.ipc import single_batch
-from dialogrank.records import NO_REJECTS, TIMESTAMP
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import FACTS, Timing
+from dialogrank.data.ipc import single_batch
+from dialogrank.data.records import NO_REJECTS, TIMESTAMP
 from dialogrank.sequencing.metadata import merge_metadata
 from dialogrank.sequencing.rejects import reject_records
 from dialogrank.sequencing.release import Release
 from dialogrank.sequencing.voices import VOICE, Voices
-from dialogrank.sequencing.words import Progress, place_words, split_words
+from dialogrank.sequencing.words import Progress, split_words, time_words
 
 OPEN_PARTS = pa.schema(
     {
@@ -54,7 +54,7 @@ def extend_parts(release: Release, before: pa.RecordBatch) -> tuple[pa.ListArray
 
     records = records.set_column(records.schema.get_field_index("speaker"), "speaker", voices.speakers.take(voice))
     progress = Progress(running("clock", 0), running("end", 0), running("origin", np.nan), voices.words_said)
-    placed = place_words(records, words, part, voice, voice - voices.offsets[part], progress)
+    placed = time_words(records, words, part, voice, voice - voices.offsets[part], progress)
     offsets = ragged.offsets_of(words)[ragged.offsets_for(part, len(before))]
     estimated = ragged.offsets_from(placed.field("timing").to_numpy() == Timing.ESTIMATED)[offsets]
     first_dated = pa.array(np.round(progress.origin * 1e6), from_pandas=True).cast(pa.int64()).cast(TIMESTAMP)

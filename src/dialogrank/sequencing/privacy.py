@@ -5,9 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.chunk import PARTS, Chunk
+from dialogrank.analyses.stage import run_stage
+from dialogrank.data.chunk import PARTS, Chunk
 from dialogrank.masking import MaskStage, mask_raw, mask_text
-from dialogrank.stage import run_stage
 
 
 def mask_chunk(chunk: Chunk, state: pa.Table | None) -> tuple[Chunk, pa.Table]:

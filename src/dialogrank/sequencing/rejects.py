@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-from dialogrank.records import REJECTS, native_row
+from dialogrank.data.records import REJECTS, native_row
 
 
 def reject_records(records: pa.Table, reason: str) -> pa.Table:

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.records import sent_seconds
+from dialogrank.arrays import ragged
+from dialogrank.data.records import sent_seconds
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""Records that come twice. Identity is speaker and `seq`, or else the place in the source; never the content."""
+"""Records that come twice. Identity is speaker and `seq`, or else the position in the source; never the content."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.hashing import hash_strings, mix_hashes
+from dialogrank.arrays.hashing import hash_strings, mix_hashes
 from dialogrank.sequencing.rejects import reject_records
 
 SEEN = pa.schema({"conversation": pa.uint64(), "identity": pa.uint64(), "content": pa.uint64()})
@@ -20,7 +20,7 @@ def drop_repeats(records: pa.Table, seen: pa.Table) -> tuple[pa.Table, pa.Table,
     is_new = original == np.arange(len(earlier), len(both))
     differs = content[original] != content[len(earlier) :]
     rejects = reject_records(
-        records.filter(differs), "a different record with the same speaker and seq, or at the same place, came first"
+        records.filter(differs), "a different record with the same speaker and seq, or at the same position, came first"
     )
     return records.filter(is_new), rejects, pa.concat_tables([seen, prints.filter(is_new)])
 

@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import FACTS, PARTS, Chunk
-from dialogrank.hashing import hash_strings
-from dialogrank.ipc import Tables, tidied
-from dialogrank.records import NO_REJECTS, RECORDS, TIMESTAMP
+from dialogrank.analyses.stage import take_state
+from dialogrank.arrays import ragged
+from dialogrank.arrays.hashing import hash_strings
+from dialogrank.data.chunk import FACTS, PARTS, Chunk
+from dialogrank.data.ipc import Tables, tidied
+from dialogrank.data.records import NO_REJECTS, RECORDS, TIMESTAMP
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import joined_rows, metadata_maps
 from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
 from dialogrank.sequencing.privacy import mask_chunk, mask_rejects
 from dialogrank.sequencing.release import Release, release_records
 from dialogrank.sequencing.repeats import SEEN, drop_repeats
-from dialogrank.stage import take_state
 
 ARRIVALS = RECORDS.append(pa.field("event", pa.float64()))
 CLOSES = pa.schema({"conversation": pa.uint64(), "part": pa.int32()})
@@ -45,12 +45,12 @@ class Sequencer:
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""
-        step = self._advance(_initial_state(), arrivals(records, inf), inf, by_place=False)
+        step = self._advance(_initial_state(), arrivals(records, inf), inf, by_position=False)
         return step.chunk, step.rejects
 
     def advance(self, state: Tables | None, arrived: pa.Table, watermark: float) -> Step:
         """Takes `ARRIVALS` and releases what the watermark has passed. An infinite one closes everything."""
-        return self._advance(state or _initial_state(), arrived, watermark, by_place=True)
+        return self._advance(state or _initial_state(), arrived, watermark, by_position=True)
 
     def next_release(self, state: Tables) -> float:
         """The watermark at which a held record will go on."""
@@ -63,10 +63,10 @@ class Sequencer:
     def clean_rejects(self, rejects: pa.Table) -> pa.Table:
         return mask_rejects(rejects) if self.mask and len(rejects) else rejects
 
-    def _advance(self, state: Tables, arrived: pa.Table, watermark: float, by_place: bool) -> Step:
+    def _advance(self, state: Tables, arrived: pa.Table, watermark: float, by_position: bool) -> Step:
         seen, conflicts = state["seen"], NO_REJECTS
-        # An archive reads each place once, so there only `seq` can reveal a repeat.
-        if by_place or arrived["seq"].null_count < len(arrived):
+        # An archive reads each position once, so there only `seq` can reveal a repeat.
+        if by_position or arrived["seq"].null_count < len(arrived):
             arrived = arrived.sort_by([("event", "ascending"), ("source", "ascending"), ("position", "ascending")])
             arrived, conflicts, seen = drop_repeats(arrived, seen)
         release = release_records(pa.concat_tables([state["held"], arrived]), state["open"], watermark, self.idle)
@@ -75,7 +75,7 @@ class Sequencer:
         before = before.take(pa.array(np.arange(len(before)), mask=~release.is_first))
         words, after, late = extend_parts(release, before)
         word_count = after["word_count"].to_numpy()
-        closed = release.closed | ((word_count >= MAX_WORDS) & by_place)
+        closed = release.closed | ((word_count >= MAX_WORDS) & by_position)
         part, closes = _number_parts(release, closed & (word_count > 0), state["closes"])
         chunk = self._chunk(after, part, closed, words)
 

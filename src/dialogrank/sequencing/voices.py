@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
+from dialogrank.arrays import ragged
 
 VOICE = pa.struct({"speaker": pa.string(), "words": pa.int64(), "at": pa.float64(), "seq": pa.int64()})
 
@@ -18,7 +18,7 @@ class Voices:
     offsets: np.ndarray
     speakers: pa.Array
     words_said: np.ndarray
-    at: np.ndarray  # With `seq`, the place of the voice's latest record.
+    at: np.ndarray  # With `seq`, the position of the voice's latest record.
     seq: np.ndarray
 
     @classmethod

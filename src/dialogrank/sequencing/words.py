@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import WORD, Timing
-from dialogrank.kernels import kernel
-from dialogrank.patterns import matches
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
+from dialogrank.arrays.patterns import matches
+from dialogrank.data.chunk import WORD, Timing
 
 WORD_SECONDS = 0.4  # 150 words a minute.
 TURN_GAP_SECONDS = 0.5
@@ -46,7 +46,7 @@ def _has_letter_or_digit(pieces: pa.Array) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far each part, and each of its speakers, has come. `place_words` moves it on."""
+    """How far each part, and each of its speakers, has come. `time_words` moves it on."""
 
     clock: np.ndarray
     end: np.ndarray
@@ -54,7 +54,7 @@ class Progress:
     words_said: np.ndarray  # By voice: a speaker within a part.
 
 
-def place_words(
+def time_words(
     records: pa.RecordBatch, words: pa.ListArray, part: np.ndarray, voice: np.ndarray, channel: np.ndarray, at: Progress
 ) -> pa.StructArray:
     """`WORD` rows for records in their final order. `part`, `voice` and `channel` have one value a record."""

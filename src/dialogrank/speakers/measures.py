@@ -3,7 +3,7 @@
 import numpy as np
 
 from dialogrank.acts.schema import BASIC_ACTS
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 
 BREATH = 0.5  # A speaker who goes on within this many seconds has not stopped.
 OVERLAP = 0.25  # Starting less than this before the other has finished is ordinary turn-taking.
@@ -15,7 +15,7 @@ _STATEMENT, _QUESTION, _BACKCHANNEL, _, _DISRUPTION = range(len(BASIC_ACTS))
 UNKNOWN = -1
 
 # A speaker's running figures. All zeros is one who has not spoken.
-TALLY = np.dtype(
+FIGURES = np.dtype(
     [
         (name, "<f8")
         for name in (

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
 from dialogrank.acts.schema import BASIC_ACTS
-from dialogrank.chunk import KEY, Chunk
-from dialogrank.packed import pack_records, unpack_records
-from dialogrank.speakers.measures import TALLY, UNKNOWN, tally_acts
+from dialogrank.arrays import ragged
+from dialogrank.arrays.packed import pack_records, unpack_records
+from dialogrank.data.chunk import KEY, Chunk
+from dialogrank.speakers.measures import FIGURES, UNKNOWN, tally_acts
 
 WAITING_WORD = pa.struct({"channel": pa.int32(), "word_index": pa.int32()})
 WAITING_ACT = pa.struct(
@@ -29,13 +29,13 @@ class Roster:
         newcomers = _speaker_rows(
             kind,
             [chunk.words.field(name).take(firsts) for name in ("speaker", "role")],
-            np.zeros(len(firsts), TALLY),
+            np.zeros(len(firsts), FIGURES),
             np.zeros((len(firsts), class_count), np.int64),
         )
         everyone = ragged.append(known, ragged.as_lists(np.searchsorted(firsts, chunk.offsets), newcomers))
         self.speakers, self.offsets = everyone.flatten(), ragged.offsets_of(everyone)
         self.parts = ragged.owners(self.offsets)
-        self.tallies = unpack_records(self.speakers.field("tally"), TALLY)
+        self.tallies = unpack_records(self.speakers.field("tally"), FIGURES)
         self.classes = self.speakers.field("classes").flatten().to_numpy().reshape(-1, class_count).copy()
         self.tallies["heard_words"] += self._sum(self.offsets[chunk.owners] + chunk.column("channel"))
 

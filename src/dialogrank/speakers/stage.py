@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
 from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.acts.stage import ActStage
-from dialogrank.chunk import Chunk, keyed_schema
-from dialogrank.speakers.measures import TALLY
+from dialogrank.analyses.stage import Rows
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import Chunk, keyed_schema
+from dialogrank.speakers.measures import FIGURES
 from dialogrank.speakers.roster import WAITING_ACT, WAITING_WORD, Roster
-from dialogrank.stage import Rows
 
 ACT_COLUMNS = tuple(f"{act.replace('-', '_')}s" for act in BASIC_ACTS)
 
@@ -48,7 +48,7 @@ class SpeakerStage:
 
     @cached_property
     def state_schema(self) -> pa.Schema:
-        speaker = {"speaker": pa.string(), "role": pa.string(), "tally": pa.binary(TALLY.itemsize)}
+        speaker = {"speaker": pa.string(), "role": pa.string(), "tally": pa.binary(FIGURES.itemsize)}
         speaker["classes"] = pa.list_(pa.int64(), len(self.act_stage.model.header.classes))
         own = {"speakers": pa.struct(speaker), "waiting_words": WAITING_WORD, "waiting_acts": WAITING_ACT}
         return pa.schema([*self.act_stage.state_schema, *((name, pa.list_(kind)) for name, kind in own.items())])

@@ -9,9 +9,9 @@ from dialogrank.acts.lexicon import bare_forms
 from dialogrank.acts.models import ActModel
 from dialogrank.acts.training.corpus import Corpus, codes
 from dialogrank.acts.training.evaluation import Outcome, found_acts
-from dialogrank.chunk import Chunk
+from dialogrank.arrays.kernels import kernel
+from dialogrank.data.chunk import Chunk
 from dialogrank.errors import DialogrankError
-from dialogrank.kernels import kernel
 
 _BAND = 400  # How far, in words, an alignment may stray from an even pace, beyond the difference in length.
 _LARGEST_TABLE = 2_000_000_000

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dialogrank.acts.metrics import Acts
 from dialogrank.acts.training.mrda import fine_act
-from dialogrank.chunk import Chunk
+from dialogrank.data.chunk import Chunk
 from dialogrank.errors import DialogrankError
 
 LABELLED_WORDS = pa.schema(

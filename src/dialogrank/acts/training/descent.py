@@ -16,7 +16,7 @@ from torch import nn
 
 from dialogrank.acts.codings import Coding
 from dialogrank.acts.cues import WORD_CUES
-from dialogrank.acts.lexicon import EXCLAMATION_MARK, UNKNOWN_TOKENS, Vocabulary, marks_of
+from dialogrank.acts.lexicon import EXCLAMATION_MARK, UNKNOWN_TOKENS, Lexicon, marks_of
 from dialogrank.acts.models import ActModel, Header
 from dialogrank.acts.training.corpus import Corpus
 from dialogrank.acts.training.evaluation import relabel
@@ -50,7 +50,7 @@ class Material:
 
     corpus: Corpus
     extra: Sequence[Corpus]
-    vocabulary: Vocabulary
+    vocabulary: Lexicon
     header: Header
     relabelled: bool = False  # The extra corpora now carry the main one's classes.
 

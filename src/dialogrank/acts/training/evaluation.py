@@ -16,9 +16,9 @@ from dialogrank.acts.stage import ActStage
 from dialogrank.acts.training.corpus import Corpus, changes
 from dialogrank.acts.training.mrda import FINE_ACTS
 from dialogrank.acts.training.styles import CONDITIONS, Style, present
-from dialogrank.chunk import Chunk, Timing
+from dialogrank.analyses.stage import run_stage
+from dialogrank.data.chunk import Chunk, Timing
 from dialogrank.errors import DialogrankError
-from dialogrank.stage import run_stage
 
 _CALIBRATED_ON = ("words", "words-punctuated", "turns", "turns-punctuated", "captions-punctuated")
 

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from dialogrank.acts.codings import Coding
 from dialogrank.acts.cues import describe, hear, link
-from dialogrank.acts.lexicon import FIRST_KNOWN_TOKEN, Vocabulary, bare_forms
+from dialogrank.acts.lexicon import FIRST_KNOWN_TOKEN, Lexicon, bare_forms
 from dialogrank.acts.training.corpus import Corpus
 from dialogrank.acts.training.noise import as_recognised
 from dialogrank.acts.training.styles import Style, present
-from dialogrank.chunk import Timing
+from dialogrank.data.chunk import Timing
 
 _LARGEST_VOCABULARY = 50_000
 _DURATION_PRIOR = 3  # A word's usual duration leans on its length as if that had been heard so many times.
@@ -52,7 +52,7 @@ class Examples:
     rows: np.ndarray  # Each example's word in `corpus`.
 
     def classes(self, acts: pa.Array, names: Sequence[str]) -> np.ndarray:
-        """The place of each word's act among `names`, or -1. `acts` has a value for each word of `corpus`."""
+        """The position of each word's act among `names`, or -1. `acts` has a value for each word of `corpus`."""
         return pc.index_in(acts, pa.array(names, pa.string())).fill_null(-1).to_numpy()[self.rows]
 
     def labels(self, coding: Coding, names: Sequence[str]) -> np.ndarray:
@@ -61,7 +61,7 @@ class Examples:
         return coding.encode(self.classes(self.corpus.words["act"], names), first, np.roll(first, -1))
 
 
-def examples_of(corpus: Corpus, style: Style, vocabulary: Vocabulary, phones: bool) -> Examples:
+def examples_of(corpus: Corpus, style: Style, vocabulary: Lexicon, phones: bool) -> Examples:
     shown, chunk = present(corpus, style)
     links = link(chunk)
     order = np.argsort(links.thread, kind="stable")
@@ -87,7 +87,7 @@ def in_any_style(corpus: Corpus, rng: np.random.Generator) -> Iterator[tuple[Cor
             yield part, style
 
 
-def build_vocabulary(corpora: Sequence[Corpus], least_count: int, more: Sequence[str] = ()) -> Vocabulary:
+def build_vocabulary(corpora: Sequence[Corpus], least_count: int, more: Sequence[str] = ()) -> Lexicon:
     """The forms said `least_count` times or more, most frequent first, then those of `more`."""
     words = pa.concat_arrays([corpus.words["word"] for corpus in corpora]).dictionary_encode()
     said = bare_forms(words.dictionary).take(words.indices)
@@ -99,8 +99,6 @@ def build_vocabulary(corpora: Sequence[Corpus], least_count: int, more: Sequence
     expected = np.log(0.1 + 0.05 * lengths)
     seconds = np.concatenate([corpus.column("end") - corpus.column("start") for corpus in corpora])
     timed = (np.concatenate([corpus.column("timing") for corpus in corpora]) == Timing.WORD) & (seconds > 0.02)
-    tokens = Vocabulary(forms, expected).tokens(said)[timed]
+    tokens = Lexicon(forms, expected).tokens(said)[timed]
     sums, counts = (np.bincount(tokens, weights, len(expected)) for weights in (np.log(seconds[timed]), None))
-    return Vocabulary(
-        forms, np.exp((sums + _DURATION_PRIOR * expected) / (counts + _DURATION_PRIOR)).astype(np.float32)
-    )
+    return Lexicon(forms, np.exp((sums + _DURATION_PRIOR * expected) / (counts + _DURATION_PRIOR)).astype(np.float32))

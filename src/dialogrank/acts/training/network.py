@@ -16,7 +16,7 @@ _NOISE_POOL = 1 << 22
 
 @dataclass(frozen=True)
 class Shape:
-    """The layers' widths are multiples of `lanes.WIDTH`."""
+    """The layers' widths are multiples of `simd.WIDTH`."""
 
     word_widths: Sequence[int] = (64, 48, 48, 32, 24, 24, 16, 24, 16, 16, 24, 8)  # By word cue.
     first: int = 240

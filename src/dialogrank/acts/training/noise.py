@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 from dialogrank.acts import lexicon
 from dialogrank.acts.training.corpus import Corpus
 from dialogrank.acts.training.styles import Style, present
-from dialogrank.chunk import Chunk
+from dialogrank.arrays.patterns import matches
+from dialogrank.data.chunk import Chunk
 from dialogrank.errors import DialogrankError
-from dialogrank.patterns import matches
 
 # How word errors divide, much as for conversational recognisers.
 _SUBSTITUTED, _DELETED, _INSERTED = 0.57, 0.29, 0.14

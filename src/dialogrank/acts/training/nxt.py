@@ -30,7 +30,7 @@ def is_release(path: Path) -> bool:
 
 
 def read_release(path: Path) -> pa.Table:
-    """`path` is the release's folder or archive. Speech without a dialog act is left out."""
+    """`path` is the release's folder or archive. WordFeatures without a dialog act is left out."""
     try:
         files = dict(_files(path))
         rows = [
@@ -66,11 +66,11 @@ def _channel(name: str, acts_xml: bytes, words_xml: bytes) -> Iterator[dict[str,
     meeting = name.partition(".")[0]
     split = next((split for split, meetings in _SPLITS.items() if meeting in meetings), "train")
     elements = list(ElementTree.fromstring(words_xml))
-    place = {element.get(_ID): number for number, element in enumerate(elements)}
+    position = {element.get(_ID): number for number, element in enumerate(elements)}
     for act in ElementTree.fromstring(acts_xml).iter("dialogueact"):
         tag = re.sub(r"\bsj\b", "s", act.get("type", ""))
         spans = [re.findall(r"id\(([^)]*)\)", child.get("href", "")) for child in act]
-        words = _words([element for ids in spans for element in elements[place[ids[0]] : place[ids[-1]] + 1]])
+        words = _words([element for ids in spans for element in elements[position[ids[0]] : position[ids[-1]] + 1]])
         if not words or not (fine := fine_act(tag)):
             continue
         times = _filled([time for word in words for time in word[1:]], _time(act, "starttime"), _time(act, "endtime"))
@@ -110,5 +110,5 @@ def _filled(times: list[float], start: float, end: float) -> list[float]:
     known = np.array([start, *times, end])
     if not np.isnan(known[1:-1]).any():
         return times
-    places = np.flatnonzero(~np.isnan(known))
-    return np.interp(np.arange(1, len(times) + 1), places, known[places]).round(3).tolist()
+    positions = np.flatnonzero(~np.isnan(known))
+    return np.interp(np.arange(1, len(times) + 1), positions, known[positions]).round(3).tolist()

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dialogrank.acts.codings import Coding
-from dialogrank.acts.lexicon import Vocabulary
+from dialogrank.acts.lexicon import Lexicon
 from dialogrank.acts.models import ActModel, Header
 from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.acts.training.corpus import Corpus
@@ -49,7 +49,7 @@ class Task:
         threshold = _END_THRESHOLD if self.coding in ("EI", "BIE") else 0.0
         return Header(self.name, kind, self.coding, classes, basic_acts, phones, threshold, training=record)
 
-    def finish(self, header: Header, vocabulary: Vocabulary, arrays: Mapping[str, np.ndarray]) -> ActModel:
+    def finish(self, header: Header, vocabulary: Lexicon, arrays: Mapping[str, np.ndarray]) -> ActModel:
         model = ActModel(header, vocabulary, arrays)
         return calibrate(model, self.dev) if self.dev else model
 

@@ -12,7 +12,7 @@ from dialogrank.acts.codings import Coding
 from dialogrank.acts.linear import LinearScorer
 from dialogrank.acts.simd import add_rows, padded
 from dialogrank.acts.training.likelihood import batches, gradients
-from dialogrank.kernels import kernel
+from dialogrank.arrays.kernels import kernel
 
 _RATE = 0.08
 _DROPOUT = 0.15  # Of each word's features.

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.acts.training.corpus import Corpus, changes
-from dialogrank.chunk import Chunk, Timing
+from dialogrank.data.chunk import Chunk, Timing
+from dialogrank.data.records import make_records
 from dialogrank.errors import DialogrankError
-from dialogrank.records import make_records
 from dialogrank.sequencing import sequence
 
 LAYOUTS = ("words", "timed-turns", "captions", "turns")

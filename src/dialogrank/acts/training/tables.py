@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
 from dialogrank.acts.training import nxt
 from dialogrank.acts.training.corpus import LABELLED_WORDS, Corpus, changes, codes, voices
-from dialogrank.chunk import Timing
+from dialogrank.arrays import ragged
+from dialogrank.data.chunk import Timing
+from dialogrank.data.ipc import single_batch
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_labelled
-from dialogrank.ipc import single_batch
-from dialogrank.places import Place
 from dialogrank.sequencing.words import split_words
+from dialogrank.storage.locations import Location
 
 _LABELS = ("act_id", "act", "tag", "split")
 
@@ -29,7 +29,7 @@ def read_corpus(paths: Sequence[str | Path], options: ReadOptions | None = None,
 def _rows(path: Path, options: ReadOptions) -> pa.Table:
     if nxt.is_release(path):
         return nxt.read_release(path)
-    reading, labels = read_labelled(str(path), lambda name: Place(name).open(), options, _LABELS)
+    reading, labels = read_labelled(str(path), lambda name: Location(name).open(), options, _LABELS)
     if len(reading.rejects):
         fault = reading.rejects.slice(0, 1).to_pylist()[0]
         raise DialogrankError(f"{path}, row {fault['position']}: {fault['reason']}")
@@ -71,12 +71,12 @@ def corpus_from(table: pa.Table, labelled: bool = True) -> Corpus:
     start, end = (columns[name].to_numpy(zero_copy_only=False) for name in ("start", "end"))
     conversation = codes(columns["conversation_id"])
     timed = (np.bincount(conversation, np.isnan(start + end)) == 0)[conversation]
-    place, sizes = np.arange(len(row)) - offsets[row], np.diff(offsets)[row]
+    position, sizes = np.arange(len(row)) - offsets[row], np.diff(offsets)[row]
     each = np.nan_to_num(end - start) / sizes
-    start, end = start + place * each, np.where(place + 1 == sizes, end, start + (place + 1) * each)
+    start, end = start + position * each, np.where(position + 1 == sizes, end, start + (position + 1) * each)
     timing = np.where(timed, np.where(is_word, Timing.WORD, Timing.SEGMENT), Timing.ESTIMATED).astype(np.int8)
 
-    # Acts go by their start and then by their place in the file; a start alone is enough for that.
+    # Acts go by their start and then by their position in the file; a start alone is enough for that.
     time = np.where((np.bincount(conversation, np.isnan(start)) == 0)[conversation], start, 0)
     begins, first_row = np.full((2, act.max() + 1), np.inf)
     np.minimum.at(begins, act, time)

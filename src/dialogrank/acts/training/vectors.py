@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dialogrank.acts.lexicon import FIRST_KNOWN_TOKEN, Vocabulary
+from dialogrank.acts.lexicon import FIRST_KNOWN_TOKEN, Lexicon
 from dialogrank.errors import DialogrankError
 
 _DIMENSIONS = 128
@@ -17,7 +17,7 @@ class WordVectors:
     words: list[str]
     vectors: np.ndarray
 
-    def for_tokens(self, vocabulary: Vocabulary) -> np.ndarray:
+    def for_tokens(self, vocabulary: Lexicon) -> np.ndarray:
         """A row for each token. "Driver's" borrows from "driver"; a word with no vector gets zeros."""
         rows = {word: row for row, word in enumerate(self.words)}
         table = np.zeros((len(vocabulary), self.vectors.shape[1]), np.float32)

@@ -17,7 +17,7 @@ _LARGEST_EXACT = 2**53
 
 
 @dataclass(frozen=True)
-class Rows:
+class RawRows:
     """A stretch of a table as it was stored, and the lines in it that were not rows at all."""
 
     table: pa.Table
@@ -28,7 +28,7 @@ class Rows:
     sections: Sequence[str] | None = None
 
     @classmethod
-    def of_rejects(cls, rejects: list[Reject]) -> "Rows":
+    def of_rejects(cls, rejects: list[Reject]) -> "RawRows":
         return cls(pa.table({}), np.empty(0, np.int64), rejects)
 
 

@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import Reading, make_records
 from dialogrank.formats import limits
 from dialogrank.formats.cleaning import LONG_WORD, has_long_word, role_of, without_html
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.pace import LOOKS_LIKE_MILLISECONDS, Pace
 from dialogrank.formats.rejects import Reject, Unreadable, reject_table
-from dialogrank.formats.tables import cells, habits
-from dialogrank.formats.tables.cells import Faults, Labels, Rows, as_text, blank_as_null, mask_of
+from dialogrank.formats.tables import cells, conventions
+from dialogrank.formats.tables.cells import Faults, Labels, RawRows, as_text, blank_as_null, mask_of
 from dialogrank.formats.tables.columns import Layout, layout_of, missing_column, plain_name
 from dialogrank.formats.tables.day_times import Midnights, may_be_times_of_day
 from dialogrank.formats.tables.metadata import gather_metadata
 from dialogrank.formats.tables.times import as_timestamps, read_dates, read_times
 from dialogrank.formats.time_of_day import DAY, HOURS_AND_MINUTES
-from dialogrank.records import Reading, make_records
 
 CONTENT = ("text", "word")  # A transcript has one of these columns.
 
@@ -43,7 +43,7 @@ class Converter:
         self._settled: dict[tuple[str, ...], Layout] = {}
         self._midnights = Midnights()
 
-    def convert(self, rows: Rows) -> Reading:
+    def convert(self, rows: RawRows) -> Reading:
         """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
         if not len(rows.positions):
             return Reading(rejects=reject_table(self.source, rows.rejects))
@@ -71,7 +71,7 @@ class Converter:
             records = records.set_column(records.schema.get_field_index("metadata"), "metadata", metadata)
         return Reading(records, self._rejects(rows, batch.faults.reasons, batch.ids))
 
-    def _rejects(self, rows: Rows, reasons: dict[int, str], ids: pa.StringArray | None) -> pa.Table:
+    def _rejects(self, rows: RawRows, reasons: dict[int, str], ids: pa.StringArray | None) -> pa.Table:
         rejects = [
             Reject(
                 int(rows.positions[row]),
@@ -99,9 +99,9 @@ class Converter:
                 raise Unreadable(f"the {field} column {name!r} holds lists or objects, not single values")
         if not self.independent_rows:
             if (names := tuple(table.column_names)) not in self._settled:
-                self._settled[names] = habits.settle_layout(table, layout, self.options)
+                self._settled[names] = conventions.settle_layout(table, layout, self.options)
             layout = self._settled[names]
-            self.options = habits.settle_options(table, layout, self.options)
+            self.options = conventions.settle_options(table, layout, self.options)
         if layout.bare_id and {"speaker", "role"} & set(layout.fields):
             raise Unreadable(
                 f"{layout.bare_id!r} may number the conversations or the rows; pass --column "
@@ -112,7 +112,7 @@ class Converter:
         return layout
 
 
-def _raw_rows(rows: Rows, numbers: list[int]) -> list[Any]:
+def _raw_rows(rows: RawRows, numbers: list[int]) -> list[Any]:
     if rows.raw or not numbers:
         return [rows.raw(number) for number in numbers if rows.raw]
     taken = rows.table.take(numbers)

@@ -15,7 +15,7 @@ from dialogrank.formats import limits
 from dialogrank.formats.files import File, Piece
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Reject, Unreadable
-from dialogrank.formats.tables.cells import Rows, mask_of
+from dialogrank.formats.tables.cells import RawRows, mask_of
 from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, layout_of, missing_column, unique_names
 from dialogrank.formats.tables.day_times import has_times_of_day
 from dialogrank.formats.tables.lines import LONG_ROW, is_utf8, joined, line_blocks, split_at_lines
@@ -84,7 +84,7 @@ def split(file: File, header: Header) -> list[Piece]:
     return split_at_lines(file, starts_row)
 
 
-def read_rows(file: File, header: Header) -> Iterator[Rows]:
+def read_rows(file: File, header: Header) -> Iterator[RawRows]:
     names = unique_names(header.cells)
     held, held_from = pa.array([], pa.binary()), 0
     for first, lines in line_blocks(file):
@@ -109,11 +109,11 @@ def _whole_rows(lines: pa.BinaryArray, header: Header) -> np.ndarray:
     return short & (np.diff(marks_before, prepend=0) == len(header.cells) - 1)
 
 
-def _parse(lines: pa.BinaryArray, first: int, header: Header, names: list[str], more: bool) -> tuple[Rows, int]:
+def _parse(lines: pa.BinaryArray, first: int, header: Header, names: list[str], more: bool) -> tuple[RawRows, int]:
     """The rows, and the number of lines used. A row that may go on in the lines to come is left."""
     schema = pa.schema([(name, pa.string()) for name in names])
     if not len(lines):
-        return Rows(schema.empty_table(), np.empty(0, np.int64)), 0
+        return RawRows(schema.empty_table(), np.empty(0, np.int64)), 0
     whole = _whole_rows(lines, header)
     if not is_utf8(lines):
         whole &= [line.decode(errors="ignore").encode() == line for line in lines.to_pylist()]
@@ -143,7 +143,7 @@ def _parse(lines: pa.BinaryArray, first: int, header: Header, names: list[str], 
         order = order[~repeats_header[order]]
     if odd.rows or len(order) < len(table):
         table, positions = table.take(order), positions[order]
-    return Rows(table, positions, odd.rejects), used
+    return RawRows(table, positions, odd.rejects), used
 
 
 class _OddLines:

@@ -17,7 +17,7 @@ from dialogrank.formats import limits
 from dialogrank.formats.files import parse_json
 from dialogrank.formats.options import FIELDS, ReadOptions
 from dialogrank.formats.rejects import Reject, Unreadable
-from dialogrank.formats.tables.cells import Rows, column_of, mask_of, section_of
+from dialogrank.formats.tables.cells import RawRows, column_of, mask_of, section_of
 from dialogrank.formats.tables.columns import is_known, layout_of, plain_name
 from dialogrank.formats.tables.lines import LONG_ROW, joined
 
@@ -32,7 +32,7 @@ _TURN_LISTS = ("turns", "messages", "utterances", "segments", "transcript", "dia
 _SELF_CONTAINED = frozenset(FIELDS) - {"duration"}  # Keys whose meaning does not hang on a row's other keys.
 
 
-def parse_lines(lines: pa.BinaryArray, positions: np.ndarray, options: ReadOptions) -> Iterator[Rows]:
+def parse_lines(lines: pa.BinaryArray, positions: np.ndarray, options: ReadOptions) -> Iterator[RawRows]:
     """Groups of rows, in no particular order."""
     by_schema: dict[pa.Schema, list[tuple[pa.Table, np.ndarray]]] = defaultdict(list)
     left = np.ones(len(lines), bool)
@@ -48,7 +48,7 @@ def parse_lines(lines: pa.BinaryArray, positions: np.ndarray, options: ReadOptio
     for parts in by_schema.values():
         table, numbers = pa.concat_tables(part[0] for part in parts), np.concatenate([part[1] for part in parts])
         for group, rows in _alike(table, options):
-            yield Rows(group, positions[numbers[rows]], raw=_raw_from(lines, numbers[rows]))
+            yield RawRows(group, positions[numbers[rows]], raw=_raw_from(lines, numbers[rows]))
     if left.any():
         yield from _parse_singly((lines if left.all() else lines.filter(left)).to_pylist(), positions[left], options)
 
@@ -99,7 +99,7 @@ def _alike(table: pa.Table, options: ReadOptions) -> Iterator[tuple[pa.Table, np
         yield group.select([name for name in filled if group[name].null_count < len(group)]), rows
 
 
-def _parse_singly(lines: list[bytes], positions: np.ndarray, options: ReadOptions) -> Iterator[Rows]:
+def _parse_singly(lines: list[bytes], positions: np.ndarray, options: ReadOptions) -> Iterator[RawRows]:
     items, numbers, rejects = [], [], []
     for number, line in enumerate(lines):
         if len(line) > limits.MAX_ROW_BYTES:
@@ -112,13 +112,13 @@ def _parse_singly(lines: list[bytes], positions: np.ndarray, options: ReadOption
                 reason = str(error).replace("line 1 column", "column")
                 rejects.append(Reject(int(positions[number]), f"not valid JSON: {reason}", line))
     if rejects:
-        yield Rows.of_rejects(rejects)
+        yield RawRows.of_rejects(rejects)
     yield from group_objects(items, positions[numbers], options, [lines[number] for number in numbers])
 
 
 def group_objects(
     items: Sequence[Any], positions: np.ndarray, options: ReadOptions, raws: Sequence[Any] | None = None
-) -> Iterator[Rows]:
+) -> Iterator[RawRows]:
     """Groups of rows, in no particular order."""
     raws = items if raws is None else raws
     by_keys: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -134,17 +134,17 @@ def group_objects(
         except (ValueError, Unreadable) as error:
             rejects.append(Reject(int(positions[number]), str(error), raws[number]))
     if rejects:
-        yield Rows.of_rejects(rejects)
+        yield RawRows.of_rejects(rejects)
     if nested:
         yield from _group_turns(nested, options)
     for keys, numbers in _merge_shapes(by_keys, options):
         members = [rows[number] for number in numbers]
         table = pa.table({key: column_of([row.get(key) for row in members]) for key in keys})
-        yield Rows(table, positions[numbers], raw=[raws[number] for number in numbers].__getitem__)
+        yield RawRows(table, positions[numbers], raw=[raws[number] for number in numbers].__getitem__)
 
 
-def _group_turns(conversations: list[tuple[str, list[Any]]], options: ReadOptions) -> Iterator[Rows]:
-    """The turns of rows that each hold many. A turn's place is its number within its row's section."""
+def _group_turns(conversations: list[tuple[str, list[Any]]], options: ReadOptions) -> Iterator[RawRows]:
+    """The turns of rows that each hold many. A turn's position is its number within its row's section."""
     turns = [turn for _, inner in conversations for turn in inner]
     sections = [section for section, inner in conversations for _ in inner]
     numbers = np.concatenate([np.arange(len(inner)) + 1 for _, inner in conversations])

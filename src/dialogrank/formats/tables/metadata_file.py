@@ -5,19 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from dialogrank.data.records import RECORDS
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Unreadable
-from dialogrank.formats.tables import habits
-from dialogrank.formats.tables.cells import Faults, Rows, as_text, blank_as_null, mask_of, plain
+from dialogrank.formats.tables import conventions
+from dialogrank.formats.tables.cells import Faults, RawRows, as_text, blank_as_null, mask_of, plain
 from dialogrank.formats.tables.columns import Layout, layout_of, missing_column
 from dialogrank.formats.tables.metadata import first_rows, gather_metadata
 from dialogrank.formats.tables.times import as_timestamps, read_dates
-from dialogrank.records import RECORDS
 
 FACTS = pa.schema([RECORDS.field(name) for name in ("conversation_id", "metadata", "started_at")])
 
 
-def conversation_facts(groups: Iterable[Rows], options: ReadOptions) -> pa.Table:
+def conversation_facts(groups: Iterable[RawRows], options: ReadOptions) -> pa.Table:
     """One row a conversation. Where its rows disagree in a column, the value is null, as in a transcript."""
     tables, positions = [], []
     for rows in groups:
@@ -39,7 +39,7 @@ def conversation_facts(groups: Iterable[Rows], options: ReadOptions) -> pa.Table
     started = np.full(count, np.nan)
     if date_column := layout.fields.get("started_at") or _start_column(table, options):
         faults = Faults()
-        options = habits.settle_options(table, Layout({"started_at": date_column}, {}), options)
+        options = conventions.settle_options(table, Layout({"started_at": date_column}, {}), options)
         np.fmin.at(started, owners, read_dates(plain(table[date_column]), date_column, options, faults))
         if faults.reasons and "started_at" in layout.fields:
             row = min(faults.reasons)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from dialogrank.formats import limits
 from dialogrank.formats.files import File, Piece, is_damage
 from dialogrank.formats.rejects import Reject
-from dialogrank.formats.tables.cells import Rows
+from dialogrank.formats.tables.cells import RawRows
 from dialogrank.formats.tables.columns import is_known, layout_of, unique_names
 
 SUFFIXES = (".parquet", ".pq", ".parq")
@@ -38,7 +38,7 @@ def split(file: File) -> list[Piece]:
     return pieces
 
 
-def read_rows(file: File) -> Iterator[Rows]:
+def read_rows(file: File) -> Iterator[RawRows]:
     source = file.seekable()
     footer = pq.ParquetFile(source)
     schema, metadata = footer.schema_arrow, footer.metadata
@@ -74,7 +74,7 @@ def read_rows(file: File) -> Iterator[Rows]:
             if not is_damage(error):
                 raise
             reject = Reject(position, f"rows {position} to {stop - 1} are damaged: {error}")
-            yield Rows(pa.table({}), np.empty(0, np.int64), [reject])
+            yield RawRows(pa.table({}), np.empty(0, np.int64), [reject])
         position = stop
 
 
@@ -98,7 +98,7 @@ def _is_bulk(kind: pa.DataType) -> bool:
     return is_list or kind in (pa.binary(), pa.large_binary())
 
 
-def table_rows(table: pa.Table, first_position: int = 1) -> Iterator[Rows]:
+def table_rows(table: pa.Table, first_position: int = 1) -> Iterator[RawRows]:
     """The table in slices of bounded size, with the members of its structs as columns."""
     table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")]).flatten()
     if pa.string_view() in table.schema.types:
@@ -111,7 +111,7 @@ def table_rows(table: pa.Table, first_position: int = 1) -> Iterator[Rows]:
     step = min(limits.BATCH_ROWS, 1 + 16 * limits.BLOCK_BYTES // max(1, row_bytes))
     for start in range(0, len(table), step):
         rows = table[start : start + step]
-        yield Rows(rows, np.arange(len(rows)) + first_position + start)
+        yield RawRows(rows, np.arange(len(rows)) + first_position + start)
 
 
 def _longest_repeated(column: pa.ChunkedArray) -> int:

@@ -14,7 +14,7 @@ from dialogrank.formats import limits
 from dialogrank.formats.files import DAMAGED, File
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Reject, Unreadable
-from dialogrank.formats.tables.cells import Rows, column_of, text_of
+from dialogrank.formats.tables.cells import RawRows, column_of, text_of
 from dialogrank.formats.tables.columns import HEADER_ROWS, find_header, header_score, missing_column, unique_names
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class _Sheet:
         return any(len(row) - row.count("") > 1 for row in self.rows)
 
 
-def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
+def read_rows(file: File, needed: Sequence[str]) -> Iterator[RawRows]:
     sheets = _visible_sheets(file, needed)
     best = max((sheet.score for sheet in sheets), default=0)
     if not best:
@@ -46,7 +46,7 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
     for sheet in sheets:
         # Words under other headings must not be lost unseen.
         if "text" in needed and not sheet.score and sheet.is_table:
-            yield Rows.of_rejects([Reject(0, missing_column(needed, sheet.header), section=sheet.name)])
+            yield RawRows.of_rejects([Reject(0, missing_column(needed, sheet.header), section=sheet.name)])
     for sheet in chosen:
         names, rows = unique_names(sheet.header), sheet.rows
         filled = [index for index, row in enumerate(rows) if row.count("") < len(row)]
@@ -54,7 +54,7 @@ def read_rows(file: File, needed: Sequence[str]) -> Iterator[Rows]:
             batch = filled[start : start + limits.BATCH_ROWS]
             table = pa.table([column_of(column) for column in zip(*(rows[i] for i in batch), strict=True)], names)
             sections = [sheet.name] * len(batch) if len(chosen) > 1 else None
-            yield Rows(table, np.array(batch) + sheet.first_row, sections=sections)
+            yield RawRows(table, np.array(batch) + sheet.first_row, sections=sections)
 
 
 def _visible_sheets(file: File, needed: Sequence[str]) -> list[_Sheet]:
@@ -112,7 +112,9 @@ def _check_size(data: bytes) -> None:
                     block = block[-200:] + more
                     # A cell that has only a style closes its own tag, and takes no room.
                     for letters in set(re.findall(rb' r="([A-Z]+)\d+"[^>]*(?<!/)>', block)):
-                        width = max(width, sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1])))
+                        width = max(
+                            width, sum((letter - 64) * 26**position for position, letter in enumerate(letters[::-1]))
+                        )
                     last = re.findall(rb' r="[A-Z]+(\d{1,12})"[^>]*(?<!/)>', block)
                     height = max(height, *map(int, last), 0)
             if width * height > limits.MAX_SHEET_CELLS:

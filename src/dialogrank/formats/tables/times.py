@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import TIMESTAMP
 from dialogrank.formats import clocks
 from dialogrank.formats.limits import MAX_SECONDS
 from dialogrank.formats.options import UNITS_PER_SECOND, ReadOptions
 from dialogrank.formats.tables.cells import Faults, as_text, mask_of
-from dialogrank.records import TIMESTAMP
 
 SERIAL_DAYS = "days"  # The unit of a spreadsheet's dates.
 SERIAL_RANGE = (25_569, 73_050)  # 1970 to 2100.

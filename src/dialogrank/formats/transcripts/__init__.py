@@ -6,6 +6,7 @@ A module has `recognises` and `read`, and is listed here. The first that recogni
 import re
 from typing import Any
 
+from dialogrank.data.records import Reading
 from dialogrank.formats.cleaning import CONTROL_CODES
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import Unreadable
@@ -25,7 +26,6 @@ from dialogrank.formats.transcripts import (
     whisper_cpp,
 )
 from dialogrank.formats.transcripts.transcript import WRONG_SHAPE, Transcript, describe
-from dialogrank.records import Reading
 
 JSON_FORMATS = (amazon_transcribe, amazon_calls, deepgram, google, azure, revai, whisper_cpp, assemblyai, whisper)
 TEXT_FORMATS = (captions, ctm, stm)  # Other text is plain text.

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.data.records import RECORDS, Reading, make_records
 from dialogrank.formats import clocks, limits
 from dialogrank.formats.cleaning import LONG_WORD, clean_text, has_long_word, role_of
 from dialogrank.formats.options import UNITS_PER_SECOND, ReadOptions
 from dialogrank.formats.pace import LOOKS_LIKE_MILLISECONDS, Pace
 from dialogrank.formats.rejects import Reject, reject_table
-from dialogrank.records import RECORDS, Reading, make_records
 
 # What code that walks a document raises when the document is not what it expects.
 WRONG_SHAPE = (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError)

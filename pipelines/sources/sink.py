@@ -16,7 +16,7 @@ Message = tuple[str, bytes]  # The conversation id, by which a broker keeps orde
 _PATIENCE_SECONDS = 10
 
 
-class Outlet(Protocol):
+class Sink(Protocol):
     def send(self, messages: list[Message]) -> None:
         """Starts to send, at once."""
 
@@ -26,7 +26,7 @@ class Outlet(Protocol):
     def close(self) -> None: ...
 
 
-class StdoutOutlet:
+class StdoutSink:
     def send(self, messages: list[Message]) -> None:
         try:
             sys.stdout.buffer.write(_as_lines(messages))
@@ -43,7 +43,7 @@ class StdoutOutlet:
         pass
 
 
-class FileOutlet:
+class FileSink:
     """Appends to a JSON Lines file. It is opened anew each time, so that it can be rotated."""
 
     def __init__(self, path: str) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.records import TIMESTAMP
+from dialogrank.arrays import ragged
+from dialogrank.data.records import TIMESTAMP
 
 
 class Timing(IntEnum):

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.chunk import Chunk, part_names
-from dialogrank.ipc import single_batch, tidied
+from dialogrank.data.chunk import Chunk, part_names
+from dialogrank.data.ipc import single_batch, tidied
 
 Rows = dict[str, pa.Table]  # Finished rows, by the name of their output table.
 Output = TypeVar("Output", covariant=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.hashing import hash_strings
+from dialogrank.arrays import ragged
+from dialogrank.arrays.hashing import hash_strings
 
 MAX_LANES = 1 << 16
 _LONG_RUN = 500  # Rows of one conversation, from which slicing is quicker than copying.

@@ -5,8 +5,8 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dialogrank.places import Place
-from dialogrank.versions import OUTPUT_FORMAT
+from dialogrank.storage.locations import Location
+from dialogrank.storage.versions import OUTPUT_FORMAT
 
 _PROSE = {"text", "quote", "raw"}
 
@@ -27,7 +27,7 @@ def to_parquet(table: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def write_part(rows: pa.Table, folder: Place, table: str) -> str:
+def write_part(rows: pa.Table, folder: Location, table: str) -> str:
     """Adds a file to a table's folder, and returns its path from `folder`."""
     file = f"{table}/part-{uuid4().hex}.parquet"
     (folder / file).write(to_parquet(rows))

@@ -3,7 +3,7 @@
 current.json                         names the version in service
 versions/NAME/manifest.json          what the version is, how it was read, and its count files
 versions/NAME/conversations.parquet  the catalogue: each conversation's date and count file
-versions/NAME/sources.json           the `Ledger` of its input files
+versions/NAME/sources.json           the `InputManifest` of its input files
 versions/NAME/totals/SHARD.parquet   every term's total, unpruned
 versions/NAME/...                    the ranks and thresholds (`Index.to_files`)
 counts/*.parquet                     each conversation's term counts, shared between versions
@@ -18,28 +18,28 @@ from typing import Any
 import pyarrow as pa
 
 from dialogrank.errors import DialogrankError
-from dialogrank.ledger import Ledger
-from dialogrank.places import Place, as_place
-from dialogrank.publishing import WORK
 from dialogrank.salience.index import Index
-from dialogrank.versions import INDEX_FOLDER_FORMAT, check_format
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.locations import Location, as_location
+from dialogrank.storage.publishing import WORK
+from dialogrank.storage.versions import INDEX_FOLDER_FORMAT, check_format
 
 CURRENT, MANIFEST, CATALOGUE, ORIGIN = "current.json", "manifest.json", "conversations.parquet", "origin.json"
 is_index_file = re.compile(r"current\.json|(versions|counts|rejects)/.+\.(json|parquet)").fullmatch
 
 
-def load_index(folder: str | os.PathLike[str] | Place) -> Index:
+def load_index(folder: str | os.PathLike[str] | Location) -> Index:
     """The version in service of an index that `dialogrank index` or `analyze` wrote."""
-    version = current_version(as_place(folder))
+    version = current_version(as_location(folder))
     try:
         return read_version(version)
     except FileNotFoundError:
-        if current_version(as_place(folder)) == version:
+        if current_version(as_location(folder)) == version:
             raise
         return load_index(folder)  # It was replaced and pruned just now.
 
 
-def current_version(folder: Place) -> Place:
+def current_version(folder: Location) -> Location:
     if not (folder / CURRENT).exists():
         raise DialogrankError(f"{folder} is not an index: build one with `dialogrank index INPUT -o {folder}`")
     pointer = (folder / CURRENT).read_json()
@@ -47,51 +47,51 @@ def current_version(folder: Place) -> Place:
     return folder / "versions" / pointer["version"]
 
 
-def version_if_any(folder: Place) -> Place | None:
+def version_if_any(folder: Location) -> Location | None:
     return current_version(folder) if (folder / CURRENT).exists() else None
 
 
-def all_versions(folder: Place) -> list[Place]:
+def all_versions(folder: Location) -> list[Location]:
     """Newest first."""
     manifests = [file for file in (folder / "versions").files() if file.endswith(f"/{MANIFEST}")]
     return [folder / "versions" / file.partition("/")[0] for file in reversed(manifests)]
 
 
-def name_of(version: Place) -> str:
+def name_of(version: Location) -> str:
     return version.path.rpartition("/")[2]
 
 
-def made_at(version: Place) -> str:
+def made_at(version: Location) -> str:
     """The part of a version's name that stays when `forget` rewrites it."""
     return name_of(version).partition("-")[0]
 
 
-def folder_of(version: Place) -> Place:
+def folder_of(version: Location) -> Location:
     return type(version)(version.path.rpartition("/versions/")[0])
 
 
-def previous_version(version: Place) -> Place | None:
+def previous_version(version: Location) -> Location | None:
     """The one that this version took out of service, if it is still kept."""
     previous = read_manifest(version)["previous"]
     return next((each for each in all_versions(folder_of(version)) if made_at(each) == previous), None)
 
 
-def read_manifest(version: Place) -> dict[str, Any]:
+def read_manifest(version: Location) -> dict[str, Any]:
     manifest = (version / MANIFEST).read_json()
     check_format(manifest.get("format"), INDEX_FOLDER_FORMAT, version)
     return manifest
 
 
-def read_catalogue(version: Place) -> pa.Table:
+def read_catalogue(version: Location) -> pa.Table:
     """A row for each conversation part: `conversation_id`, `part`, `started_at`, and the `file` with its counts."""
     return (version / CATALOGUE).read_table().replace_schema_metadata()
 
 
-def read_version(version: Place) -> Index:
+def read_version(version: Location) -> Index:
     return Index.from_files(lambda name: (version / name).read())
 
 
-def write_version(index: Index, version: Place) -> list[str]:
+def write_version(index: Index, version: Location) -> list[str]:
     """Returns the names of the files written."""
     files = index.to_files()
     for name, data in files.items():
@@ -99,33 +99,33 @@ def write_version(index: Index, version: Place) -> list[str]:
     return list(files)
 
 
-def seal_version(version: Place, ledger: Ledger, facts: dict[str, Any]) -> list[str]:
+def seal_version(version: Location, input_manifest: InputManifest, facts: dict[str, Any]) -> list[str]:
     """Completes a staged version. Returns its staged files, relative to the index folder, in the order to publish.
 
     The manifest goes first, so that `sweep` never takes the files that follow it for strays.
     """
     manifest = facts | read_manifest(version)
     (version / MANIFEST).write_json(manifest)
-    ledger.write(version)
+    input_manifest.write(version)
     own = sorted((file for file in version.files() if not file.endswith(".tmp")), key=lambda file: file != MANIFEST)
     counts = set(manifest["counts"]).intersection(f"counts/{file}" for file in (folder_of(version) / "counts").files())
     return [*(f"versions/{name_of(version)}/{file}" for file in own), *sorted(counts)]
 
 
-def put_in_service(version: Place) -> str:
+def put_in_service(version: Location) -> str:
     """Writes the pointer, and returns its name."""
     (folder_of(version) / CURRENT).write_json({"format": INDEX_FOLDER_FORMAT, "version": name_of(version)})
     return CURRENT
 
 
-def prune(folder: Place, keep: int) -> None:
+def prune(folder: Location, keep: int) -> None:
     """Keeps that many versions: the one in service, the one that it replaced, and then the newest."""
     current = current_version(folder)
     first = [current, *filter(None, [previous_version(current)])]
     sweep(folder, list(dict.fromkeys([*first, *all_versions(folder)]))[keep:])
 
 
-def sweep(folder: Place, retired: list[Place]) -> None:
+def sweep(folder: Location, retired: list[Location]) -> None:
     """Removes versions, and then whatever no version needs, such as that which an interrupted sweep left."""
     for version in retired:
         (version / MANIFEST).remove()
@@ -138,7 +138,7 @@ def sweep(folder: Place, retired: list[Place]) -> None:
             (folder / name).remove()
 
 
-def copy_version(version: Place, copies: Place) -> str:
+def copy_version(version: Location, copies: Location) -> str:
     """Copies the files that ranking needs into a folder of `copies`, and returns its name: the index's digest."""
     files: dict[str, bytes] = {}
     index = Index.from_files(lambda name: files.setdefault(name, (version / name).read()))

@@ -15,15 +15,15 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from dialogrank.errors import DialogrankError
-from dialogrank.places import Place
-from dialogrank.publishing import MARK
+from dialogrank.storage.locations import Location
+from dialogrank.storage.publishing import MARK
 
 LEASE_SECONDS = 120
 _RENEWALS_A_LEASE = 6
 _BATCH, _THREADS = 100, 16
 
 
-class RemotePlace(Place):
+class RemoteLocation(Location):
     """In an object store a file appears whole or not at all, but a move is a copy and a delete, and nothing locks."""
 
     def exists(self) -> bool:
@@ -48,7 +48,7 @@ class RemotePlace(Place):
         ):
             file.write(bytes(data))
 
-    def move_to(self, target: Place) -> None:
+    def move_to(self, target: Location) -> None:
         with _reaching(self.path):
             FileSystems.rename([self.path], [target.path])
 
@@ -58,7 +58,7 @@ class RemotePlace(Place):
             with _reaching(self.path):
                 FileSystems.delete(paths)
 
-    def move_files(self, names: Sequence[str], target: Place) -> None:
+    def move_files(self, names: Sequence[str], target: Location) -> None:
         self._in_batches(names, lambda some: FileSystems.rename(_paths(self, some), _paths(target, some)))
 
     def remove_files(self, names: Sequence[str]) -> None:
@@ -77,12 +77,12 @@ class RemotePlace(Place):
         return _leased(self, purpose)
 
 
-def _paths(folder: Place, names: Sequence[str]) -> list[str]:
+def _paths(folder: Location, names: Sequence[str]) -> list[str]:
     return [(folder / name).path for name in names]
 
 
 @contextmanager
-def _leased(folder: Place, purpose: str) -> Iterator[None]:
+def _leased(folder: Location, purpose: str) -> Iterator[None]:
     """Everyone writes a file of their own and then lists the folder, so of two rivals at least one sees the other."""
     lease, released = folder / uuid4().hex, threading.Event()
 
@@ -102,7 +102,7 @@ def _leased(folder: Place, purpose: str) -> Iterator[None]:
         if any(now - time < LEASE_SECONDS for time in renewed.values()):
             raise DialogrankError(f"another dialogrank process is {purpose}, or was less than {LEASE_SECONDS} s ago")
         for expired in renewed:
-            RemotePlace(expired).remove()
+            RemoteLocation(expired).remove()
         yield
     finally:
         released.set()
@@ -131,10 +131,10 @@ def is_url(path: str) -> bool:
     return FileSystems.get_scheme(path) is not None
 
 
-def place(path: str | os.PathLike[str]) -> Place:
+def locate(path: str | os.PathLike[str]) -> Location:
     path = os.fspath(path)
-    return RemotePlace(path) if is_url(path) else Place(os.path.abspath(path))
+    return RemoteLocation(path) if is_url(path) else Location(os.path.abspath(path))
 
 
 def open_file(path: str) -> BinaryIO:
-    return place(path).open()
+    return locate(path).open()

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.hashing import hash_strings
-from dialogrank.ledger import file_of
-from dialogrank.parquet import write_part
-from dialogrank.places import Place
-from dialogrank.publishing import WORK
+from dialogrank.arrays.hashing import hash_strings
+from dialogrank.storage.input_manifest import file_of
+from dialogrank.storage.locations import Location
+from dialogrank.storage.parquet import write_part
+from dialogrank.storage.publishing import WORK
 
 FORGOTTEN = f"{WORK}/forgotten.json"
 _ID = "conversation_id"
@@ -52,7 +52,7 @@ class Removal:
         """The other rows, in their order."""
         return table.filter(~self.hits(table))
 
-    def split(self, file: Place) -> tuple[pa.Table, pa.Table] | None:
+    def split(self, file: Location) -> tuple[pa.Table, pa.Table] | None:
         """A Parquet file's rows to keep and to drop, or None if all stay."""
         hits = self.hits(file.read_table(columns=[_ID, "source", "raw"]))
         if not hits.any():
@@ -72,7 +72,7 @@ class Dropped:
     conversations: list[str]
 
 
-def drop_rows(removal: Removal, folder: Place, file: str, staged: Place) -> Dropped | None:
+def drop_rows(removal: Removal, folder: Location, file: str, staged: Location) -> Dropped | None:
     """Stages what is to remain of `folder / file`, under a new name. None if the file can stay as it is."""
     if not (split := removal.split(folder / file)):
         return None
@@ -83,12 +83,12 @@ def drop_rows(removal: Removal, folder: Place, file: str, staged: Place) -> Drop
     return Dropped(file, remainder, len(dropped), words, dropped[_ID].unique().drop_null().to_pylist())
 
 
-def read_forgotten(*folders: Place) -> np.ndarray:
+def read_forgotten(*folders: Location) -> np.ndarray:
     """The hashes of the ids that were ever forgotten in these folders."""
     lists = [(folder / FORGOTTEN).read_json() for folder in folders if (folder / FORGOTTEN).exists()]
     return np.array([int(each, 16) for stored in lists for each in stored], np.uint64)
 
 
-def add_forgotten(folder: Place, hashes: np.ndarray) -> None:
+def add_forgotten(folder: Location, hashes: np.ndarray) -> None:
     hashes = np.union1d(read_forgotten(folder), hashes)
     (folder / FORGOTTEN).write_json([f"{each:016x}" for each in hashes.tolist()])

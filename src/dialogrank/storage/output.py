@@ -10,8 +10,8 @@ import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
 from dialogrank.errors import DialogrankError
-from dialogrank.places import Place, as_place
-from dialogrank.versions import OUTPUT_FORMAT, check_format
+from dialogrank.storage.locations import Location, as_location
+from dialogrank.storage.versions import OUTPUT_FORMAT, check_format
 
 if TYPE_CHECKING:
     from dialogrank.salience.index import Index
@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 class Output:
     """The tables that `analyze` or `stream` wrote to a folder."""
 
-    def __init__(self, folder: str | os.PathLike[str] | Place) -> None:
-        self.folder = as_place(folder)
+    def __init__(self, folder: str | os.PathLike[str] | Location) -> None:
+        self.folder = as_location(folder)
         self.run: dict[str, Any] = read_run(self.folder)
         """The content of `run.json`: versions, settings and counts."""
 
-    def files(self, name: str) -> list[Place]:
+    def files(self, name: str) -> list[Location]:
         table = self.folder / name
         return [table / file for file in table.files() if file.endswith(".parquet")]
 
@@ -47,12 +47,12 @@ class Output:
 
     @cached_property
     def _index(self) -> "Index":
-        from dialogrank.index_store import read_version
+        from dialogrank.storage.index_store import read_version
 
         return read_version(self.folder / self.run["index"])
 
 
-def read_run(folder: Place) -> dict[str, Any]:
+def read_run(folder: Location) -> dict[str, Any]:
     record = folder / "run.json"
     if not record.exists():
         raise DialogrankError(f"{folder} is not the output of a finished `dialogrank analyze` or of a `stream`")

@@ -8,7 +8,7 @@ from itertools import groupby
 from uuid import uuid4
 
 from dialogrank.errors import DialogrankError
-from dialogrank.places import Place
+from dialogrank.storage.locations import Location
 
 WORK = ".dialogrank"  # The hidden folder for the lock, staged files and whatever else is not for users to read.
 MARK = b"\n"  # The content of a file that only has to exist. Beam cannot write an empty one to S3.
@@ -20,12 +20,12 @@ def unique_name() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid4().hex[:6]}"
 
 
-def lock(folder: Place) -> AbstractContextManager[None]:
+def lock(folder: Location) -> AbstractContextManager[None]:
     return (folder / WORK / "lock").lock(f"writing to {folder}")
 
 
 @contextmanager
-def claim(folder: Place, is_own: Callable[[str], object]) -> Iterator[None]:
+def claim(folder: Location, is_own: Callable[[str], object]) -> Iterator[None]:
     """Holds a folder for writing, once an interrupted commit is finished. Refuses one with other people's files."""
     for name in folder.files():
         if not (name.startswith(f"{WORK}/") or is_own(name) or name.endswith((*_DESKTOP_LITTER, ".tmp"))):
@@ -42,12 +42,12 @@ def claim(folder: Place, is_own: Callable[[str], object]) -> Iterator[None]:
 class Change:
     """Files to add to `folder`. Until `commit`, readers of the folder see none of them."""
 
-    folder: Place
+    folder: Location
     name: str
 
     @classmethod
     @contextmanager
-    def begin(cls, folder: Place) -> Iterator["Change"]:
+    def begin(cls, folder: Location) -> Iterator["Change"]:
         """A change that leaves nothing behind if it fails before its commit."""
         change = cls(folder, unique_name())
         try:
@@ -57,7 +57,7 @@ class Change:
                 change._root.remove()
 
     @property
-    def staged(self) -> Place:
+    def staged(self) -> Location:
         """Where to write the files, laid out as they will be in the folder."""
         return self._root / "files"
 
@@ -87,15 +87,15 @@ class Change:
         self._root.remove()
 
     @property
-    def _root(self) -> Place:
+    def _root(self) -> Location:
         return self.folder / WORK / "staging" / self.name
 
     @property
-    def _plan(self) -> Place:
+    def _plan(self) -> Location:
         return self._root / "plan.json"
 
     @property
-    def _handed_over(self) -> Place:
+    def _handed_over(self) -> Location:
         return self._root / "handed-over"
 
 

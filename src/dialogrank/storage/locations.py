@@ -1,4 +1,4 @@
-"""A file or folder. The core knows local ones; `dialogrank.transforms.places` adds those of Beam's file systems."""
+"""A file or folder. The core knows local ones; `dialogrank.transforms.locations` adds those of Beam's file systems."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from dialogrank.errors import DialogrankError
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     path: str
 
     def __str__(self) -> str:
@@ -63,7 +63,7 @@ class Place:
             raise OSError(error.errno, error.strerror, self.path) from error
         _sync_folder(target.parent)
 
-    def move_to(self, target: "Place") -> None:
+    def move_to(self, target: "Location") -> None:
         Path(target.path).parent.mkdir(parents=True, exist_ok=True)
         os.replace(self.path, target.path)
 
@@ -74,7 +74,7 @@ class Place:
         else:
             Path(self.path).unlink(missing_ok=True)
 
-    def move_files(self, names: Sequence[str], target: "Place") -> None:
+    def move_files(self, names: Sequence[str], target: "Location") -> None:
         """From this folder to that one, in no promised order. The moves survive a power cut."""
         for name in names:
             (self / name).move_to(target / name)
@@ -107,8 +107,8 @@ class Place:
             return file.read(**options)
 
 
-def as_place(where: "str | os.PathLike[str] | Place") -> Place:
-    return where if isinstance(where, Place) else Place(os.fspath(where))
+def as_location(where: "str | os.PathLike[str] | Location") -> Location:
+    return where if isinstance(where, Location) else Location(os.fspath(where))
 
 
 def _sync_folder(folder: Path) -> None:

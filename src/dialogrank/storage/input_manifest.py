@@ -7,18 +7,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from dialogrank.inputs import InputFile
-from dialogrank.places import Place
+from dialogrank.storage.inputs import InputFile
+from dialogrank.storage.locations import Location
 
-LEDGER = "sources.json"
+INPUT_MANIFEST = "sources.json"
 
 Sighting = tuple[str, list[str]]  # The `source` of some records, and their conversations.
 Digests = Callable[[Sequence[InputFile]], list[str]]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file that was read. Under its name in the ledger, which is the `source` of its records."""
+class FileEntry:
+    """A file that was read. Under its name in the manifest, which is the `source` of its records."""
 
     path: str  # Where it was last seen.
     size: int
@@ -30,32 +30,34 @@ class Source:
     def looks_like(self, file: InputFile) -> bool:
         return bool(self.digest) and (self.size, self.modified) == (file.size, file.modified)
 
-    def seen_as(self, file: InputFile) -> "Source":
-        return Source(_path(file), file.size, file.modified, self.digest, self.dated, self.conversations)
+    def seen_as(self, file: InputFile) -> "FileEntry":
+        return FileEntry(_path(file), file.size, file.modified, self.digest, self.dated, self.conversations)
 
 
 @dataclass(frozen=True)
-class Ledger:
+class InputManifest:
     base: str = field(default_factory=os.getcwd)  # Files are named from here, wherever later runs start.
-    sources: dict[str, Source] = field(default_factory=dict)
+    sources: dict[str, FileEntry] = field(default_factory=dict)
     barred: list[str] = field(default_factory=list)  # Digests of the content, or the path, of forgotten files.
 
     @classmethod
-    def read(cls, folder: Place) -> "Ledger":
-        stored = (folder / LEDGER).read_json()
-        return cls(stored["base"], {name: Source(**each) for name, each in stored["sources"].items()}, stored["barred"])
+    def read(cls, folder: Location) -> "InputManifest":
+        stored = (folder / INPUT_MANIFEST).read_json()
+        return cls(
+            stored["base"], {name: FileEntry(**each) for name, each in stored["sources"].items()}, stored["barred"]
+        )
 
-    def write(self, folder: Place) -> None:
-        (folder / LEDGER).write(json.dumps(self, default=vars).encode())
+    def write(self, folder: Location) -> None:
+        (folder / INPUT_MANIFEST).write(json.dumps(self, default=vars).encode())
 
-    def cleared(self) -> "Ledger":
+    def cleared(self) -> "InputManifest":
         """For a run that starts afresh. What was forgotten stays so."""
-        return Ledger(barred=self.barred)
+        return InputManifest(barred=self.barred)
 
     def take_in(
         self, listed: Sequence[InputFile], digests: Digests, again: bool = False
-    ) -> tuple["Ledger", list[InputFile]]:
-        """The ledger with `listed` entered, and those of them to read: the new and the changed, or all `again`.
+    ) -> tuple["InputManifest", list[InputFile]]:
+        """The manifest with `listed` entered, and those of them to read: the new and the changed, or all `again`.
 
         A file that is not listed stays as it is. One that was touched, moved or copied is not new.
         """
@@ -68,7 +70,7 @@ class Ledger:
         for file, digest in others:
             name = at.get(_path(file), "")
             name = name if name in overwritten else self._name(file, sources)
-            sources[name] = Source(_path(file), file.size, file.modified, digest, file.modified)
+            sources[name] = FileEntry(_path(file), file.size, file.modified, digest, file.modified)
             fresh.append(replace(file, name=name))
         return replace(self, sources=sources), fresh
 
@@ -107,7 +109,7 @@ class Ledger:
             name = f"{first} ({number})"
         return name
 
-    def noting(self, sightings: Iterable[Sighting]) -> "Ledger":
+    def noting(self, sightings: Iterable[Sighting]) -> "InputManifest":
         """With the conversations that reading found in each file."""
         found: dict[str, set[str]] = defaultdict(set)
         for source, conversations in sightings:
@@ -119,7 +121,7 @@ class Ledger:
         """Of the files with these names."""
         return {each for name in names if name in self.sources for each in self.sources[name].conversations}
 
-    def holding(self, conversations: set[str]) -> dict[str, Source]:
+    def holding(self, conversations: set[str]) -> dict[str, FileEntry]:
         return {
             name: source for name, source in self.sources.items() if not conversations.isdisjoint(source.conversations)
         }
@@ -129,7 +131,7 @@ class Ledger:
         old = {name for name, source in self.sources.items() if source.dated < since}
         return self.conversations(old) - self.conversations(self.sources.keys() - old)
 
-    def without(self, forgotten: set[str]) -> "Ledger":
+    def without(self, forgotten: set[str]) -> "InputManifest":
         """A file that held nothing else leaves only digests behind, since its name may say whose call it was."""
         sources, barred = dict(self.sources), set(self.barred)
         for name, source in self.holding(forgotten).items():
@@ -140,17 +142,17 @@ class Ledger:
             barred.add(source.digest)
             if _names_its_conversation(name, source):
                 barred.add(_digest(source.path))
-        return Ledger(self.base, sources, sorted(barred - {""}))
+        return InputManifest(self.base, sources, sorted(barred - {""}))
 
-    def trimmed(self, counted: set[str], listed: Iterable[InputFile]) -> "Ledger":
+    def trimmed(self, counted: set[str], listed: Iterable[InputFile]) -> "InputManifest":
         """Without the files that are neither listed nor counted any more, so that an index that ages stays bounded."""
         needed, paths = self.holding(counted), set(map(_path, listed))
         sources = {name: each for name, each in self.sources.items() if name in needed or each.path in paths}
         return replace(self, sources=sources)
 
-    def agrees_with(self, other: "Ledger") -> bool:
+    def agrees_with(self, other: "InputManifest") -> bool:
         """Both were made from the same content, under the same names."""
-        ours, theirs = ({name: each.digest for name, each in ledger.sources.items()} for ledger in (self, other))
+        ours, theirs = ({name: each.digest for name, each in manifest.sources.items()} for manifest in (self, other))
         return ours == theirs
 
 
@@ -161,12 +163,12 @@ def file_of(source: str, names: Collection[str]) -> str:
     return source
 
 
-def _names_its_conversation(name: str, source: Source) -> bool:
+def _names_its_conversation(name: str, source: FileEntry) -> bool:
     """The transcript gives no id, so the same words in another file are another conversation."""
     return any(file_of(each, [name]) for each in source.conversations[:1])
 
 
-def _became(name: str, source: Source, file: InputFile) -> bool:
+def _became(name: str, source: FileEntry, file: InputFile) -> bool:
     """Whether `file`, which has the same content, is `source` in a new place."""
     same_name = os.path.basename(source.path) == os.path.basename(file.path)
     return same_name or not _names_its_conversation(name, source) or not os.path.exists(source.path)

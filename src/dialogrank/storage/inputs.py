@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dialogrank.errors import DialogrankError
-from dialogrank.publishing import WORK
+from dialogrank.storage.publishing import WORK
 
 
 @dataclass(frozen=True)

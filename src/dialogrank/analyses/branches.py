@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from dialogrank.chunk import Chunk
-from dialogrank.ipc import Tables
-from dialogrank.stage import Rows, Stage, run_stage
+from dialogrank.analyses.stage import Rows, Stage, run_stage
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Tables
 
 if TYPE_CHECKING:
     from dialogrank.acts.models import ActModel
@@ -20,8 +20,8 @@ Branch = Mapping[str, Stage[Rows]]
 
 
 def salience_branch(index: "Index", settings: "SalienceSettings") -> Branch:
+    from dialogrank.analyses.utterances import UtteranceStage
     from dialogrank.salience.stage import SalienceStage
-    from dialogrank.utterances import UtteranceStage
 
     return {"salience": SalienceStage(index, settings), "utterances": UtteranceStage()}
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.ipc import single_batch
-from dialogrank.records import native_row
+from dialogrank.arrays import ragged
+from dialogrank.data.ipc import single_batch
+from dialogrank.data.records import native_row
 from dialogrank.sequencing.limit import rough_word_counts
 from dialogrank.sequencing.parts import OPEN_PARTS
 from dialogrank.sequencing.release import release_records
@@ -19,7 +19,7 @@ from dialogrank.sequencing.words import WORD_SECONDS
 _BATCH_ROWS = 5_000
 
 
-def timetable(records: pa.Table, stagger: float = 0.0) -> Iterator[tuple[float, dict[str, Any]]]:
+def schedule(records: pa.Table, stagger: float = 0.0) -> Iterator[tuple[float, dict[str, Any]]]:
     """Native rows with the second at which each falls due, in that order. A close follows each conversation.
 
     A record is due when it and all before it have been spoken. Conversations begin `stagger` seconds apart.

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from dialogrank import ragged
-from dialogrank.kernels import kernel
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 
 
 def hash_strings(strings: pa.Array) -> np.ndarray:

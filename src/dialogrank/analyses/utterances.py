@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank import ragged
-from dialogrank.chunk import WORDS, Chunk, Timing, keyed_schema
-from dialogrank.kernels import kernel
-from dialogrank.stage import Rows
+from dialogrank.analyses.stage import Rows
+from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
+from dialogrank.data.chunk import WORDS, Chunk, Timing, keyed_schema
 
 UTTERANCES = keyed_schema(
     speaker=pa.string(),

@@ -28,7 +28,7 @@ RECORDS = pa.schema(
         "ended": pa.bool_(),
         # A JSON object of strings, on any few of a conversation's records. A null value says the column varies.
         "metadata": pa.string(),
-        "source": pa.string(),  # The file or partition; with `position`, the record's place. Never null.
+        "source": pa.string(),  # The file or partition; with `position`, the record's position. Never null.
         "position": pa.int64(),  # Line, row, item or offset. It rises through the source and does not repeat.
     }
 )

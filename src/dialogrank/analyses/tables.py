@@ -3,10 +3,10 @@
 import pyarrow as pa
 
 from dialogrank.acts.schema import ACTS
-from dialogrank.records import REJECTS
+from dialogrank.analyses.utterances import UTTERANCES
+from dialogrank.data.records import REJECTS
 from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
 from dialogrank.speakers import SPEAKERS
-from dialogrank.utterances import UTTERANCES
 
 TABLES: dict[str, pa.Schema] = {
     **SALIENCE_TABLES,

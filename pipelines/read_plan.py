@@ -12,10 +12,10 @@ from apache_beam.io.filesystems import FileSystems
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.detect import check_name
 from dialogrank.formats.rejects import NotATranscript, Unreadable
-from dialogrank.inputs import InputFile
-from dialogrank.ledger import Ledger
-from dialogrank.places import Place
-from dialogrank.transforms.places import is_url
+from dialogrank.storage.input_manifest import InputManifest
+from dialogrank.storage.inputs import InputFile
+from dialogrank.storage.locations import Location
+from dialogrank.transforms.locations import is_url
 from dialogrank.transforms.updates import Outdated
 
 _THREADS = 16
@@ -23,11 +23,11 @@ _SMALL_BYTES = 1 << 20  # A smaller local file is hashed sooner than it is hande
 
 
 @dataclass(frozen=True)
-class Intake:
+class ReadPlan:
     """What a job reads, and what it knows of earlier jobs' input."""
 
-    earlier: Ledger
-    ledger: Ledger  # With this job's files, whose conversations are not known yet.
+    earlier: InputManifest
+    input_manifest: InputManifest  # With this job's files, whose conversations are not known yet.
     files: list[InputFile]
     skipped: int  # By their names alone, such as audio.
     passed_over: int  # Because they are known.
@@ -39,12 +39,14 @@ class Intake:
 
     @classmethod
     def of(
-        cls, listed: Sequence[InputFile], stored: Ledger, forgotten: np.ndarray, adds: bool, again: bool = False
-    ) -> "Intake":
+        cls, listed: Sequence[InputFile], stored: InputManifest, forgotten: np.ndarray, adds: bool, again: bool = False
+    ) -> "ReadPlan":
         earlier = stored if adds else stored.cleared()
         readable = [file for file in listed if _may_be_transcript(file)]
-        ledger, files = earlier.take_in(readable, _digests, again)
-        return cls(earlier, ledger, files, len(listed) - len(readable), len(readable) - len(files), forgotten, adds)
+        input_manifest, files = earlier.take_in(readable, _digests, again)
+        return cls(
+            earlier, input_manifest, files, len(listed) - len(readable), len(readable) - len(files), forgotten, adds
+        )
 
     @property
     def is_partial(self) -> bool:
@@ -55,13 +57,15 @@ class Intake:
     def has_news(self) -> bool:
         return bool(self.outdated().files or self.aged)
 
-    def follow_moves(self, folder: Place) -> None:
+    def follow_moves(self, folder: Location) -> None:
         """With no news there is nothing to publish, but a later job may have to find a moved file again."""
-        if any(source.path != self.earlier.sources[name].path for name, source in self.ledger.sources.items()):
-            self.ledger.write(folder)
+        if any(source.path != self.earlier.sources[name].path for name, source in self.input_manifest.sources.items()):
+            self.input_manifest.write(folder)
 
     def outdated(self) -> Outdated:
-        names = sorted({file.name for file in self.files} | (self.earlier.sources.keys() - self.ledger.sources.keys()))
+        names = sorted(
+            {file.name for file in self.files} | (self.earlier.sources.keys() - self.input_manifest.sources.keys())
+        )
         return Outdated(names, sorted(self.earlier.conversations(names).union(self.recalled)), self.aged)
 
 

@@ -1,0 +1,1 @@
+"""Helpers for numpy and Arrow arrays, which know nothing of conversations."""
