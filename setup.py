@@ -50,8 +50,10 @@ setup(
         "apache-beam>=2.77,<2.80",
         "chardet>=7",
         "fasteners>=0.19",
+        "phonenumbers>=9",
         "python-calamine>=0.12",
         "python-crfsuite>=0.9.11",
+        "python-stdnum>=2",
         "rich>=13",
     ],
     extras_require={

@@ -21,7 +21,7 @@ from benchmarks import shapes
 from dialogrank import load_index
 from dialogrank.pipelines.index import Upkeep, build_index
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
+from dialogrank.settings import Settings
 
 WORDS = 7_000_000
 FILES = 20

@@ -20,10 +20,10 @@ import pyarrow.parquet as pq
 from salience_corpora import as_chunk, chat_turns, meeting_words, salience_rows, texts_of
 from shapes import renamed
 
+from dialogrank.analyses.corpus import index_chunks
 from dialogrank.cli.main import main as dialogrank
 from dialogrank.queries.similar import similar_to_texts
 from dialogrank.queries.trends import trends
-from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.storage.output import Output
 

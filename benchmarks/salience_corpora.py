@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from dialogrank.analyses.corpus import index_chunks
 from dialogrank.analyses.stage import Rows, run_stage
 from dialogrank.data.chunk import Chunk
 from dialogrank.data.records import make_records
 from dialogrank.salience.index import Index
-from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from dialogrank.sequencing import sequence

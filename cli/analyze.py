@@ -25,9 +25,10 @@ def run(arguments: argparse.Namespace) -> None:
     from dialogrank.cli.summary import print_summary
     from dialogrank.pipelines.analyze import analyze
     from dialogrank.pipelines.runner import Runner
+    from dialogrank.transforms.branches import WORD_COUNTERS
 
     settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
-    with batch_progress("words_tagged", "words_ranked"):
+    with batch_progress(*WORD_COUNTERS.values()):
         published = analyze(arguments.inputs, arguments.output, arguments.index, settings, runner, arguments.append)
     if not published:
         print(f"Nothing new: {arguments.output} stays as it is")

@@ -9,7 +9,7 @@ from dialogrank.pipelines.live.settings import LiveSettings
 
 if TYPE_CHECKING:
     from dialogrank.pipelines.runner import Runner
-    from dialogrank.pipelines.settings import Settings
+    from dialogrank.settings import Settings
 
 
 def add_cluster_options(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.salience.index import Index
 from dialogrank.salience.movers import rank_movers
 from dialogrank.storage import index_store as store
-from dialogrank.transforms.locations import locate
+from dialogrank.storage.locations import locate
 
 _MOVERS, _REJECTS = 8, 3
 

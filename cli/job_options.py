@@ -1,14 +1,11 @@
 """The options that every command running a pipeline shares."""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.cli.read_options import add_read_options, read_options
 from dialogrank.cli.salience_options import add_salience_options, salience_settings
-
-if TYPE_CHECKING:
-    from dialogrank.pipelines.settings import Settings
+from dialogrank.settings import Settings
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +18,8 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
         parser.add_argument("--model", metavar="NAME_OR_PATH", default=DEFAULT_MODEL, help=about)
     about = "keep card, phone and account numbers and e-mail addresses, which are otherwise masked"
     parser.add_argument("--no-mask", dest="mask", action="store_false", help=about)
+    about = "leave out these analyses, such as acts; their tables stay empty and their columns null"
+    parser.add_argument("--skip", action="append", default=[], metavar="NAME,...", help=about)
     add_salience_options(parser)
     add_read_options(parser)
     about = "DirectRunner (the default, on this machine), FlinkRunner or DataflowRunner"
@@ -30,9 +29,12 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     parser.set_defaults(beam_flags=[], model=DEFAULT_MODEL)
 
 
-def job_settings(arguments: argparse.Namespace) -> "Settings":
-    from dialogrank.pipelines.settings import Settings
-
+def job_settings(arguments: argparse.Namespace) -> Settings:
     return Settings(
-        read_options(arguments), salience_settings(arguments), arguments.model, arguments.mask, arguments.metadata
+        read_options(arguments),
+        salience_settings(arguments),
+        arguments.model,
+        arguments.mask,
+        arguments.metadata,
+        tuple(",".join(arguments.skip).split(",")),
     )

@@ -46,13 +46,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _search(output: "Output", query: str, arguments: argparse.Namespace) -> tuple[str, "pa.Table"]:
     """What the query was taken to be, and its matches."""
-    from dialogrank.queries.ids import full_id
+    from dialogrank.data.names import find_conversation
     from dialogrank.queries.similar import similar_to_conversations, similar_to_texts
 
     if name := arguments.conversation or query:
         ids = output.table("conversations", ["conversation_id"])["conversation_id"]
         is_new_file = os.path.isfile(query) and ids.index(name).as_py() < 0  # It may be named like an earlier one.
-        if not is_new_file and (found := full_id(ids, name)):
+        if not is_new_file and (found := find_conversation(ids, name)):
             return f"the conversation {found}", similar_to_conversations(output, [found], arguments.top)
         if arguments.conversation:
             raise DialogrankError(f"{output.folder} has no conversation {name!r}")

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from dialogrank.cli.terminal import counted, plain
 from dialogrank.data.records import describe_reject
+from dialogrank.storage.locations import locate
 from dialogrank.storage.output import Output
-from dialogrank.transforms.locations import locate
 
 _SHOWN = 5
 

@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import apache_beam as beam
 import pyarrow.compute as pc
 
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.analysis import Scope
+from dialogrank.analyses.binding import refuse_changes
+from dialogrank.analyses.registry import TABLES
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.archive import Written, index_receipt, run_over_archive
 from dialogrank.pipelines.index import Upkeep, build_index, check_updatable, draft_version, version_facts
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
     OWN_INDEX,
-    RUN,
     claim_output,
     copy_index,
     counts_less,
@@ -25,22 +26,22 @@ from dialogrank.pipelines.output_folder import (
     replace_dropped,
     run_record,
     share_model,
-    table_files,
 )
-from dialogrank.pipelines.read_plan import ReadPlan, refuse_changed_settings
+from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
 from dialogrank.report import write_report
+from dialogrank.settings import Settings
 from dialogrank.storage import index_store as store
+from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
-from dialogrank.storage.locations import Location
-from dialogrank.storage.output import Output
+from dialogrank.storage.inputs import list_inputs
+from dialogrank.storage.locations import Location, locate
+from dialogrank.storage.output import RUN, Output
 from dialogrank.storage.publishing import WORK, Change, claim
 from dialogrank.storage.removal import add_forgotten, read_forgotten
-from dialogrank.transforms.branches import FindSalience, TagActs, load_act_model
-from dialogrank.transforms.index import BuildIndex, Draft
-from dialogrank.transforms.locations import locate
-from dialogrank.transforms.read import list_inputs
+from dialogrank.storage.table_files import table_files
+from dialogrank.transforms.branches import FindSalience, TagActs
+from dialogrank.transforms.index import BuildIndex
 from dialogrank.transforms.write import WriteTables
 
 
@@ -56,7 +57,7 @@ def analyze(
     listed = list_inputs(inputs, leave_out)
     if index:
         store.current_version(locate(index))
-    with claim_output(out, "analyze") as earlier, Change.begin(out) as change, ExitStack() as stack:
+    with claim_output(out, "analyze", append) as earlier, Change.begin(out) as change, ExitStack() as stack:
         staged, kept = change.staged, earlier if append else None
         input_manifest = InputManifest.read(out / WORK) if (out / WORK / INPUT_MANIFEST).exists() else InputManifest()
         if kept:
@@ -75,7 +76,7 @@ def analyze(
         if not index and len(read_plan.forgotten):
             add_forgotten(own, read_plan.forgotten)
 
-        model = share_model(settings.model, staged, runner)
+        shared = share_model(settings, staged, runner)
         base = store.current_version(own) if kept and not index else None
         if base:
             check_updatable(base, settings)
@@ -86,10 +87,10 @@ def analyze(
             version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
             if not given:
                 yield index_receipt(version)
-            yield chunks | TagActs(model) | "WriteActs" >> WriteTables(staged.path)
-            yield chunks | FindSalience(version, settings.salience) | "WriteSalience" >> WriteTables(staged.path)
+            yield chunks | TagActs(settings=shared) | "WriteActs" >> WriteTables(staged.path)
+            yield chunks | FindSalience(version, shared) | "WriteSalience" >> WriteTables(staged.path)
 
-        record = partial(run_record, "analyze", replace(settings, model=model), runner.name, inputs=list(inputs))
+        record = partial(run_record, "analyze", shared, runner.name, inputs=list(inputs))
         stored, counts = (table_files(out), kept["counts"]) if kept else ([], {})
         publish = _Publish(change, record, given, draft, version_facts(settings, base), stored, counts, keep_index)
         run_over_archive(read_plan, stored, settings, runner, change, process, publish)
@@ -97,15 +98,10 @@ def analyze(
 
 
 def _check_appendable(out: Location, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
-    def binding(chosen: dict[str, Any], model: str) -> dict[str, Any]:
-        return {name: chosen[name] for name in ("reading", "salience", "mask")} | {"model": model}
-
     remedy = "analyze all the input without --append"
     if not (out / WORK / INPUT_MANIFEST).exists():
         raise DialogrankError(f"{out} has lost {WORK}/{INPUT_MANIFEST}, so appending would repeat rows: {remedy}")
-    old = binding(earlier["settings"], earlier["versions"]["model"])
-    new = binding(settings.as_json(), load_act_model(settings.model).version)
-    refuse_changed_settings(old, new, f"the output in {out}", remedy)
+    refuse_changes(earlier, settings, Scope.OUTPUT, f"the output in {out} was made", remedy)
     origin = out / earlier["index"] / store.ORIGIN
     if not index and origin.exists():
         raise DialogrankError(f"the output in {out} was ranked against {origin.read_json()}: give it as --index")

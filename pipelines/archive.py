@@ -15,7 +15,8 @@ from dialogrank.data.records import Reading, describe_reject
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
+from dialogrank.sequencing import Sequencer
+from dialogrank.settings import Settings
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.locations import Location
 from dialogrank.storage.publishing import Change
@@ -74,7 +75,7 @@ def run_over_archive(
             readings = readings | "LeaveOutForgotten" >> beam.Map(leave_out, read_plan.forgotten)
         if read_plan.is_partial:
             readings, impacts = readings | CompleteConversations(staged, settings.reading, read_plan.since)
-        chunks, rejects = readings | SequenceRecords(settings.sequencer(), lanes_for(read_plan))
+        chunks, rejects = readings | SequenceRecords(Sequencer.of(settings), lanes_for(read_plan))
         if read_plan.since is not None:
             chunks = chunks | "LeaveOutOld" >> beam.FlatMap(recent, beam.pvalue.AsSingleton(impacts), read_plan.since)
         if stored:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from dialogrank.pipelines.output_folder import claim_output
-from dialogrank.storage.locations import Location
+from dialogrank.storage.locations import Location, locate
 from dialogrank.storage.output import Output, read_run
 from dialogrank.storage.parquet import to_parquet
 from dialogrank.storage.publishing import Change
-from dialogrank.transforms.locations import locate
 
 _FILE_BYTES = 256 << 20  # Uncompressed.
 

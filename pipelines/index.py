@@ -1,7 +1,7 @@
 """The batch pass on its own: transcripts to a new version of an index."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -11,21 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.analyses.analysis import Scope
+from dialogrank.analyses.binding import refuse_changes
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
-from dialogrank.pipelines.read_plan import ReadPlan, refuse_changed_settings
+from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
 from dialogrank.salience.sample import part_hashes
+from dialogrank.settings import Settings
 from dialogrank.storage import index_store as store
+from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import InputManifest
-from dialogrank.storage.inputs import InputFile
-from dialogrank.storage.locations import Location
+from dialogrank.storage.inputs import InputFile, list_inputs
+from dialogrank.storage.locations import Location, locate
 from dialogrank.storage.publishing import Change, claim
 from dialogrank.storage.removal import id_hashes, read_forgotten
-from dialogrank.transforms.index import BuildIndex, Draft
-from dialogrank.transforms.locations import locate
-from dialogrank.transforms.read import list_inputs
+from dialogrank.transforms.index import BuildIndex
 from dialogrank.transforms.updates import too_old
 
 KEEP_VERSIONS = 5
@@ -56,7 +57,7 @@ def build_index(
         if base:
             check_updatable(base, settings)
             read_plan = _news(listed, base, input_manifest, upkeep.since)
-            if not read_plan.has_news and known["salience"] == _facts(settings)["salience"]:
+            if not read_plan.has_news and Settings.from_json(known["settings"]) == _learned_under(settings):
                 read_plan.follow_moves(base)
                 store.prune(target, keep)
                 return False
@@ -93,19 +94,20 @@ def roll_back(folder: str, wanted: str = "") -> None:
 
 
 def check_updatable(version: Location, settings: Settings) -> None:
-    old, new = store.read_manifest(version)["read_with"], _facts(settings)["read_with"]
-    refuse_changed_settings(old, new, f"the index in {store.folder_of(version)}", "build it anew from all the input")
+    what = f"the index in {store.folder_of(version)} was made"
+    refuse_changes(store.read_manifest(version), settings, Scope.INDEX, what, "build it anew from all the input")
 
 
 def draft_version(folder: Location, name: str, settings: Settings, read_plan: ReadPlan, base: Location | None) -> Draft:
     shards = store.read_manifest(base)["shards"] if base else lanes_for(read_plan) // _LANES_A_SHARD
-    return Draft(folder / "versions" / name, settings.salience, shards, base)
+    return Draft(folder / "versions" / name, settings, shards, base)
 
 
 def version_facts(settings: Settings, previous: Location | None, since: float | None = None) -> dict[str, Any]:
     """What a manifest holds besides that which the job finds out."""
     keep = store.read_manifest(previous)["keep_versions"] if previous else KEEP_VERSIONS
-    return _facts(settings) | {
+    return {
+        "settings": _learned_under(settings).as_json(),
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "previous": previous and store.made_at(previous),
         "since": since,
@@ -113,11 +115,9 @@ def version_facts(settings: Settings, previous: Location | None, since: float | 
     }
 
 
-def _facts(settings: Settings) -> dict[str, Any]:
-    salience = {
-        name: list(value) if isinstance(value, tuple) else value for name, value in asdict(settings.salience).items()
-    }
-    return {"read_with": {"mask": settings.mask, **asdict(settings.reading)}, "salience": salience}
+def _learned_under(settings: Settings) -> Settings:
+    """Without the settings that have no bearing on an index."""
+    return replace(settings, model=Settings.model, metadata=None)
 
 
 def _news(listed: list[InputFile], base: Location, input_manifest: InputManifest, since: float | None) -> ReadPlan:

@@ -1,25 +1,19 @@
 """Decides, before a job starts, which of the listed files it has to read."""
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from apache_beam.io.filesystems import FileSystems
 
-from dialogrank.errors import DialogrankError
 from dialogrank.formats.detect import check_name
 from dialogrank.formats.rejects import NotATranscript, Unreadable
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.inputs import InputFile
-from dialogrank.storage.locations import Location
-from dialogrank.transforms.locations import is_url
+from dialogrank.storage.locations import SMALL_BYTES, Location, as_location, is_url
 from dialogrank.transforms.updates import Outdated
 
 _THREADS = 16
-_SMALL_BYTES = 1 << 20  # A smaller local file is hashed sooner than it is handed to a thread.
 
 
 @dataclass(frozen=True)
@@ -69,18 +63,6 @@ class ReadPlan:
         return Outdated(names, sorted(self.earlier.conversations(names).union(self.recalled)), self.aged)
 
 
-def refuse_changed_settings(earlier: dict[str, Any], now: dict[str, Any], what: str, remedy: str) -> None:
-    """Rows made under different settings must not stand side by side."""
-    for name, value in now.items():
-        if isinstance(value, dict) and name != "columns":
-            refuse_changed_settings(earlier[name], value, what, remedy)
-        elif earlier.get(name) != (list(value) if isinstance(value, tuple) else value):
-            old, new = ("unset" if each in (None, {}, [], ()) else each for each in (earlier.get(name), value))
-            raise DialogrankError(
-                f"{what} was made with {name.replace('_', ' ')} {old}, not {new}: give the same options, or {remedy}"
-            )
-
-
 def _may_be_transcript(file: InputFile) -> bool:
     try:
         check_name(file.path)
@@ -90,21 +72,9 @@ def _may_be_transcript(file: InputFile) -> bool:
 
 
 def _digests(files: Sequence[InputFile]) -> list[str]:
+    def digest(file: InputFile) -> str:
+        return as_location(file.path).fingerprint(file.size)
+
     with ThreadPoolExecutor(_THREADS) as pool:
-        slow = {
-            file.path: pool.submit(_digest, file) for file in files if file.size > _SMALL_BYTES or is_url(file.path)
-        }
-        return [slow[file.path].result() if file.path in slow else _digest(file) for file in files]
-
-
-def _digest(file: InputFile) -> str:
-    if is_url(file.path):
-        # The store's own checksum saves a download. It can be as short as 32 bits, so the file's name must match too.
-        facts = file.path.rpartition("/")[2], file.size, FileSystems.checksum(file.path)
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
-    try:
-        with open(file.path, "rb", buffering=0) as opened:
-            small = file.size <= _SMALL_BYTES
-            return (hashlib.sha256(opened.read()) if small else hashlib.file_digest(opened, "sha256")).hexdigest()
-    except OSError:
-        return ""  # Reading it meets the same fault, and reports it.
+        slow = {file.path: pool.submit(digest, file) for file in files if file.size > SMALL_BYTES or is_url(file.path)}
+        return [slow[file.path].result() if file.path in slow else digest(file) for file in files]

@@ -21,9 +21,9 @@ from apache_beam.runners.runner import PipelineState
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.cluster import flink
 from dialogrank.pipelines.local import local_pipeline, quiet_beam
-from dialogrank.storage.locations import Location
+from dialogrank.storage.locations import Location, is_url
 from dialogrank.storage.publishing import Change, lock
-from dialogrank.transforms.locations import LEASE_SECONDS, is_url
+from dialogrank.transforms.remote import LEASE_SECONDS
 
 _LOCK_RETRY_SECONDS = 5
 

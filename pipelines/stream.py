@@ -5,6 +5,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from dialogrank.analyses.analysis import Scope
+from dialogrank.analyses.binding import refuse_changes
+from dialogrank.analyses.registry import model_versions
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.live.engine import local_engine
 from dialogrank.pipelines.live.feeder import Feeder
@@ -16,13 +19,13 @@ from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.local import local_failures
 from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, run_record
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.sources import open_sink, open_source, sink_file
+from dialogrank.sequencing import Sequencer
+from dialogrank.settings import Settings
 from dialogrank.storage.index_store import current_version
+from dialogrank.storage.locations import is_url, locate
 from dialogrank.storage.removal import read_forgotten
-from dialogrank.transforms.branches import load_act_model
 from dialogrank.transforms.live import AnalyzeLive
-from dialogrank.transforms.locations import is_url, locate
 
 
 def stream(
@@ -40,7 +43,7 @@ def stream(
         raise DialogrankError(f"a stream on this machine keeps its journal in OUT, which must be local, not {folder}")
     out = locate(folder)
     current_version(locate(index))
-    load_act_model(settings.model)
+    model_versions(settings)
     leave_out = list(filter(None, [folder, index, settings.metadata]))
     if live.alerts != "-" and not is_url(live.alerts):
         leave_out.append(sink_file(live.alerts, "alerts"))  # Or the stream would read its own alerts.
@@ -62,17 +65,17 @@ def stream(
         if earlier and not checkpoint.header:
             raise DialogrankError(f"{out} has lost its checkpoint, so resuming would repeat rows: choose a new folder")
         if earlier and (any(journal.after(checkpoint.header["delivery"])) or checkpoint.header["open"]):
-            _refuse_changes(earlier, record("", {}))
+            remedy = "close them first, by resuming with --until-idle 0"
+            refuse_changes(earlier, settings, Scope.STREAM, "the stream has open conversations, and ran", remedy)
         feeder = Feeder(journal, checkpoint.header, IndexFollower(locate(index), out), live.lateness)
         publisher = stack.enter_context(
             closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
         )
         analysis = AnalyzeLive(
             (out / INDEX_COPIES).path,
-            settings.sequencer(live.idle),
-            settings.salience,
-            settings.model,
-            live.lateness,
+            Sequencer.of(settings, live.idle),
+            settings,
+            lateness=live.lateness,
             in_process=True,
         )
         engine = stack.enter_context(local_engine(analysis, runner.options))
@@ -81,18 +84,3 @@ def stream(
         reader.seek(dict(feeder.positions))
         feeder.start(reader, read_forgotten(out))
         loop.run(reader, live.until_idle, stop or threading.Event())
-
-
-def binding_settings(run: dict[str, Any]) -> dict[str, Any]:
-    """What is remembered of an open conversation only makes sense under the settings that it began with."""
-    salience = {name: run["settings"]["salience"][name] for name in ("window", "hop", "scoring", "by_speaker")}
-    return salience | {"model": run["versions"]["model"], "mask": run["settings"]["mask"]}
-
-
-def _refuse_changes(earlier: dict[str, Any], now: dict[str, Any]) -> None:
-    for (name, old), new in zip(binding_settings(earlier).items(), binding_settings(now).values(), strict=True):
-        if old != new:
-            raise DialogrankError(
-                f"the interrupted stream has open conversations, and ran with {name} {old}, not {new}: "
-                "resume it as it was, stop it with Ctrl-C, and then make the change"
-            )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 
 COMMAND = [sys.executable, "-m", "dialogrank.cli"]
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples" / "calls"

@@ -1,15 +1,19 @@
+import os
 import random
 
 import apache_beam as beam
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from apache_beam.io.filesystem import FileMetadata, MatchResult
+from apache_beam.io.localfilesystem import LocalFileSystem
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 import dialogrank
-from dialogrank.analyses.branches import merge_rows
+from dialogrank.data.ipc import concat_named
 from dialogrank.transforms import FindSalience, ReadRows, Sequence, TagActs, WriteTables
 from tests.helpers import assert_same_rows, random_rows
+from tests.processes import write_lines
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +29,7 @@ def test_feeding_any_chunks_gives_the_rows_of_analyze(index, seed):
         size = rng.choice([1, 3, 20, 100])
         found.append(live.feed([{k: v for k, v in row.items() if k != "seq"} for row in waiting[:size]]))
         waiting = waiting[size:]
-    assert_same_rows(merge_rows([*found, live.close()]), dialogrank.analyze(rows, index))
+    assert_same_rows(concat_named([*found, live.close()]), dialogrank.analyze(rows, index))
 
 
 def test_a_conversation_longer_than_a_chunk_gives_the_same_rows(index, monkeypatch):
@@ -60,6 +64,46 @@ def test_dicts_tables_and_frames_are_the_same_input(index):
 def test_input_with_nothing_to_analyze_raises_with_the_cause(source, cause):
     with pytest.raises(dialogrank.DialogrankError, match=cause):
         dialogrank.analyze(source)
+
+
+def test_metadata_is_joined_as_the_command_joins_it(command, index, tmp_path):
+    (tmp_path / "zoom.txt").write_text("Ann: The sunroof leaks.\nBob: I will book a repair.\n")
+    (tmp_path / "facts.csv").write_text("conversation_id,queue\nzoom,body shop\n")
+    tables = dialogrank.analyze(tmp_path, metadata=tmp_path / "facts.csv")
+    assert tables["conversations"]["metadata"].to_pylist() == [[("queue", "body shop")]]
+    live = dialogrank.Live(index, metadata=tmp_path / "facts.csv")
+    live.feed([{"conversation_id": "zoom", "text": "hello"}])
+    assert live.close()["conversations"]["metadata"].to_pylist() == [[("queue", "body shop")]]
+
+
+class MirrorFileSystem(LocalFileSystem):
+    """Serves local files as `mirror:///path`."""
+
+    @classmethod
+    def scheme(cls):
+        return "mirror"
+
+    def open(self, path, *arguments, **options):
+        return super().open(path.removeprefix("mirror://"), *arguments, **options)
+
+    def match(self, patterns, limits=None):
+        (found,) = LocalFileSystem(None).match([patterns[0].removeprefix("mirror://")])
+        return [
+            MatchResult(
+                patterns[0],
+                [
+                    FileMetadata(f"mirror://{f.path}", f.size_in_bytes)
+                    for f in found.metadata_list
+                    if os.path.isfile(f.path)
+                ],
+            )
+        ]
+
+
+def test_a_url_is_input(index, tmp_path):
+    file = write_lines(tmp_path / "calls.jsonl", random_rows(2))
+    for url in (f"mirror://{file}", f"mirror://{tmp_path}"):
+        assert_same_rows(dialogrank.analyze(url, index), dialogrank.analyze(file, index))
 
 
 def test_the_transforms_compose_in_a_pipeline_of_ones_own(demo, index, tmp_path):

@@ -8,7 +8,8 @@ from dialogrank.acts.models import load_model
 from dialogrank.acts.schema import ACTS, BASIC_ACTS
 from dialogrank.acts.stage import ActStage
 from dialogrank.analyses.stage import run_stage
-from dialogrank.speakers import ACT_COLUMNS, SPEAKERS, SpeakerStage
+from dialogrank.speakers.schema import ACT_COLUMNS, SPEAKERS
+from dialogrank.speakers.stage import SpeakerStage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
 
 

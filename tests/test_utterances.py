@@ -1,7 +1,7 @@
 import pytest
 
 from dialogrank.analyses.stage import run_stage
-from dialogrank.analyses.utterances import LONGEST, UtteranceStage
+from dialogrank.utterances.stage import LONGEST, UtteranceStage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
 
 

@@ -1,33 +1,39 @@
-"""The two branches of the analysis as Beam transforms over whole conversations."""
+"""The analyses as Beam transforms over whole conversations."""
 
+import json
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import apache_beam as beam
 
-from dialogrank.acts import DEFAULT_MODEL
-from dialogrank.acts.models import ActModel, load_model, model_from_bytes
-from dialogrank.analyses.branches import Branch, acts_branch, advance_branch, salience_branch
+from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis
+from dialogrank.analyses.branches import Branch
+from dialogrank.analyses.registry import chosen_analyses, model_versions
 from dialogrank.data.chunk import Chunk
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.settings import Settings
 from dialogrank.storage.index_store import CURRENT, current_version, read_version
+from dialogrank.storage.locations import locate
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.locations import is_url, locate
+
+WORD_COUNTERS = {SALIENCE: "words_ranked", ACTS: "words_tagged"}
 
 
 @dataclass
 class FindSalience(DataclassTransform):
-    """Ranks each conversation's terms against an index.
+    """Runs the salience branch: every analysis that needs an index.
 
-    Input: `Chunk`. Output: `NamedTables`, with conversations, utterances, counts, terms, windows, alerts and topics.
+    Input: `Chunk`. Output: `NamedTables`, such as conversations, utterances, terms, alerts and topics.
     `index` is the folder of an index or of one of its versions, or a collection that holds one version's path.
     """
 
     index: str | beam.PCollection
-    settings: SalienceSettings = field(default_factory=SalienceSettings)
+    settings: Settings | SalienceSettings | None = None
+    skip: Sequence[str] | None = None
 
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
         if isinstance(self.index, str):
@@ -35,52 +41,41 @@ class FindSalience(DataclassTransform):
             version = (current_version(folder) if (folder / CURRENT).exists() else folder).path
         else:
             version = beam.pvalue.AsSingleton(self.index)
-        return chunks | beam.Map(_find_salience, version, self.settings)
+        return chunks | beam.Map(_advance, SALIENCE, Settings.of(self.settings, skip=self.skip), version)
 
 
 @dataclass
 class TagActs(DataclassTransform):
-    """Segments and labels dialog acts, and measures the speakers.
+    """Runs the acts branch: dialog acts, and every analysis that builds on them.
 
-    Input: `Chunk`. Output: `NamedTables`, with acts and speakers. `model` is a shipped model's name, or a path.
+    Input: `Chunk`. Output: `NamedTables`, such as acts and speakers. `model` is a shipped model's name, or a path.
     """
 
-    model: str = DEFAULT_MODEL
+    model: str | None = None
+    settings: Settings | None = None
+    skip: Sequence[str] | None = None
 
     def expand(self, chunks: beam.PCollection) -> beam.PCollection:
-        return chunks | beam.Map(_tag_acts, self.model)
+        return chunks | beam.Map(_advance, ACTS, Settings.of(self.settings, model=self.model, skip=self.skip))
+
+
+def _advance(chunk: Chunk, branch: str, settings: Settings, version: str = "") -> NamedTables:
+    rows, _ = load_branch(branch, settings, version).advance(chunk, {})
+    count(WORD_COUNTERS[branch], len(chunk.words))
+    return NamedTables(rows)
 
 
 _loading = threading.Lock()
 
 
-def load_salience(version: str, settings: SalienceSettings) -> Branch:
+def load_branch(branch: str, settings: Settings, version: str = "") -> Branch:
+    """Runners unpickle a transform again and again, so what is slow to load is kept by the process."""
     with _loading:  # Or else each thread would load a copy.
-        return _load_salience(version, settings)
+        contents = json.dumps(model_versions(settings)), tuple(chosen_analyses(settings))
+        return _load_branch(branch, json.dumps(settings.as_json()), version, contents)
 
 
-# Runners unpickle a transform again and again, so what is slow to load is kept by the process.
-@lru_cache(maxsize=4)
-def _load_salience(version: str, settings: SalienceSettings) -> Branch:
-    return salience_branch(read_version(locate(version)), settings)
-
-
-@lru_cache(maxsize=4)
-def _load_remote_model(url: str) -> ActModel:
-    return model_from_bytes(locate(url).read())
-
-
-def load_act_model(model: str) -> ActModel:
-    return _load_remote_model(model) if is_url(model) else load_model(model)
-
-
-def _find_salience(chunk: Chunk, version: str, settings: SalienceSettings) -> NamedTables:
-    rows, _ = advance_branch(load_salience(version, settings), chunk, {})
-    count("words_ranked", len(chunk.words))
-    return NamedTables(rows)
-
-
-def _tag_acts(chunk: Chunk, model: str) -> NamedTables:
-    rows, _ = advance_branch(acts_branch(load_act_model(model)), chunk, {})
-    count("words_tagged", len(chunk.words))
-    return NamedTables(rows)
+@lru_cache(maxsize=6)
+def _load_branch(branch: str, settings: str, version: str, _contents: tuple[str, tuple[Analysis, ...]]) -> Branch:
+    index = read_version(locate(version)) if version else None
+    return Branch(Settings.from_json(json.loads(settings)), index, (branch,))

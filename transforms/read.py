@@ -8,27 +8,11 @@ import apache_beam as beam
 from dialogrank.data.records import Reading
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read, read_table
-from dialogrank.storage.inputs import InputFile, distinct_files, find_files
+from dialogrank.storage.inputs import InputFile, list_inputs
+from dialogrank.storage.locations import open_file
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.locations import is_url, match, open_file
-
-
-def list_inputs(patterns: Sequence[str], leave_out: Sequence[str] = ()) -> list[InputFile]:
-    """The files that paths, folders, globs and URLs name, less those in `leave_out`."""
-    return distinct_files(
-        patterns, lambda pattern: (_find_remote if is_url(pattern) else find_files)(pattern, leave_out)
-    )
-
-
-def _find_remote(pattern: str, leave_out: Sequence[str]) -> list[InputFile]:
-    excluded = tuple(f"{path.rstrip('/')}/" for path in leave_out)
-    return [
-        InputFile(file.path, file.path, file.size_in_bytes, file.last_updated_in_seconds)
-        for file in match(pattern) or match(f"{pattern.rstrip('/')}/**")
-        if not f"{file.path}/".startswith(excluded) and "/." not in file.path
-    ]
 
 
 @dataclass

@@ -9,8 +9,7 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.analyses.branches import CHUNK_WORDS
-from dialogrank.data.chunk import Chunk
+from dialogrank.data.chunk import CHUNK_WORDS, Chunk
 from dialogrank.data.lanes import MAX_LANES, split_by_hash
 from dialogrank.data.records import RECORDS, Reading, join_readings, make_records
 from dialogrank.sequencing import Sequencer

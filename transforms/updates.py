@@ -19,11 +19,10 @@ from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read
 from dialogrank.sequencing.rejects import reject_records
 from dialogrank.storage.input_manifest import InputManifest, Sighting
-from dialogrank.storage.locations import Location
+from dialogrank.storage.locations import Location, locate, open_file
 from dialogrank.storage.removal import Removal, drop_rows, id_hashes, is_among
 from dialogrank.transforms.coders import EnvelopeCoder
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.locations import locate, open_file
 
 _OUTDATED = "outdated.json"
 

@@ -9,10 +9,10 @@ import apache_beam as beam
 import pyarrow as pa
 from apache_beam.utils.windowed_value import WindowedValue
 
+from dialogrank.storage.locations import locate
 from dialogrank.storage.parquet import write_part
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.locations import locate
 
 Receipt = tuple[str, int]  # A file's path within the folder, and its number of rows.
 

@@ -7,30 +7,25 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
+from dialogrank.analyses.analysis import Scope
+from dialogrank.analyses.binding import refuse_changes, refuse_differences
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.cluster.brokers import Brokers
 from dialogrank.pipelines.cluster.settings import ClusterSettings
 from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.settings import LiveSettings
-from dialogrank.pipelines.output_folder import (
-    INDEX_COPIES,
-    RUN,
-    add_empty_tables,
-    claim_output,
-    copy_index,
-    run_record,
-    share_model,
-)
+from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, copy_index, run_record, share_model
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
-from dialogrank.pipelines.stream import binding_settings
+from dialogrank.sequencing import Sequencer
+from dialogrank.settings import Settings
 from dialogrank.storage.index_store import CURRENT, current_version, read_version
-from dialogrank.storage.locations import Location
+from dialogrank.storage.locations import Location, locate
+from dialogrank.storage.output import RUN
 from dialogrank.storage.removal import read_forgotten
+from dialogrank.storage.table_files import add_empty_tables
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.live.deliver import Deliver
 from dialogrank.transforms.live.write import WRITTEN, WriteLive
-from dialogrank.transforms.locations import locate
 
 _LANES_A_SHARD = 16
 _STEPS_IN_LATENESS = 5  # Each step rewrites a lane's state, so steps are as rare as the lateness makes harmless.
@@ -60,13 +55,12 @@ def stream_on_cluster(
     details = {"source": source, "stream": live.as_json() | {"lanes": cluster.lanes}}
     record = run_record("stream", settings, runner.name, f"{INDEX_COPIES}/{launched}", **details)
     with claim_output(out, "stream") as earlier:
-        _check_resumption(out, earlier, record, runner)
+        _check_resumption(out, earlier, record, settings, runner)
         pipeline = runner.streaming_pipeline()
         in_service = IndexInService(locate(index).path, out.path, launched)
         messages = brokers.read(pipeline, source)
         deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, read_forgotten(out))
-        model = share_model(settings.model, out, runner)
-        results = deliveries | _analysis(out, replace(settings, model=model), live, cluster.lanes)
+        results = deliveries | _analysis(out, share_model(settings, out, runner), live, cluster.lanes)
         _ = results | WriteLive(out.path, live.roll, math.ceil(cluster.lanes / _LANES_A_SHARD), runner.is_dataflow)
         if live.alerts != "-":
             brokers.send_alerts(results, live.alerts)
@@ -77,17 +71,19 @@ def stream_on_cluster(
 
 
 def _analysis(out: Location, settings: Settings, live: LiveSettings, lanes: int) -> AnalyzeLive:
-    sequencer = settings.sequencer(live.idle)
+    sequencer = Sequencer.of(settings, live.idle)
     sequencer = replace(
         sequencer,
         remembered_closes=max(sequencer.remembered_closes // lanes, 20_000),
         remembered_identities=max(sequencer.remembered_identities // lanes, 20),
     )
     pace = max(live.lateness / _STEPS_IN_LATENESS, _SHORTEST_STEP)
-    return AnalyzeLive((out / INDEX_COPIES).path, sequencer, settings.salience, settings.model, live.lateness, pace)
+    return AnalyzeLive((out / INDEX_COPIES).path, sequencer, settings, lateness=live.lateness, pace=pace)
 
 
-def _check_resumption(out: Location, earlier: dict[str, Any] | None, now: dict[str, Any], runner: Runner) -> None:
+def _check_resumption(
+    out: Location, earlier: dict[str, Any] | None, now: dict[str, Any], settings: Settings, runner: Runner
+) -> None:
     """The runner holds a stream's offsets and its open conversations, so only the runner can resume one."""
     if earlier is None:
         return
@@ -102,13 +98,9 @@ def _check_resumption(out: Location, earlier: dict[str, Any] | None, now: dict[s
                 f"resume that job with {flag}, or choose a new folder"
             )
         return
-    old, new = (binding_settings(run) | {"lanes": run["stream"]["lanes"]} for run in (earlier, now))
-    for name in old:
-        if old[name] != new[name]:
-            raise DialogrankError(
-                f"the job being resumed ran with {name} {old[name]}, not {new[name]}: "
-                "to change it, let that job finish, and start one in a new folder"
-            )
+    what, remedy = "the job being resumed ran", "let that job finish, and start one in a new folder"
+    refuse_changes(earlier, settings, Scope.STREAM, what, remedy)
+    refuse_differences(earlier["stream"], {"lanes": now["stream"]["lanes"]}, what, remedy)
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,16 @@
 """Rewrites each version of an index without the conversations."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from uuid import uuid4
 
-from dialogrank.analyses.branches import merge_rows
-from dialogrank.analyses.stage import Rows
 from dialogrank.pipelines.forget.eraser import Eraser
-from dialogrank.salience.settings import SalienceSettings
+from dialogrank.settings import Settings
 from dialogrank.storage import index_store as store
+from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.locations import Location
-from dialogrank.storage.removal import Removal
-from dialogrank.transforms.coders import NamedTables
-from dialogrank.transforms.index import Draft, MergeSubtotals, Subtotal
 
 
 @dataclass
@@ -35,9 +30,9 @@ class IndexEraser(Eraser):
             cleaned, emptied = self.clean_manifest(input_manifest)
             successor, sources = version, sources | emptied
             if cleaned != input_manifest:
-                draft = self._draft(version, manifest["shards"], SalienceSettings(**manifest["salience"]))
+                draft = self._draft(version, manifest["shards"], Settings.from_json(manifest["settings"]))
                 subtotals = [subtotal for file in draft.affected(removal) for subtotal in subtract(file, draft.shards)]
-                _write(draft, subtotals, removal)
+                draft.write(subtotals, removal)
                 successor = draft.version
                 new += store.seal_version(successor, cleaned, manifest)
                 retired.append(version)
@@ -56,18 +51,7 @@ class IndexEraser(Eraser):
 
         return commit
 
-    def _draft(self, base: Location, shards: int, settings: SalienceSettings | None = None) -> Draft:
+    def _draft(self, base: Location, shards: int, settings: Settings | None = None) -> Draft:
         """Under a new name, so that a reader never mixes old files with new, and a stream takes it up."""
         name = f"{store.made_at(base)}-{uuid4().hex[:6]}"
-        return Draft(self.change.staged / "versions" / name, settings or SalienceSettings(), shards, base)
-
-
-def _write(draft: Draft, subtotals: list[Subtotal], removal: Removal) -> None:
-    """The steps of `BuildIndex`, in this process."""
-    by_key: dict[int, list[Rows]] = defaultdict(list)
-    for key, tables in [*subtotals, *draft.blanks()]:
-        by_key[key].append(tables)
-    pruned = [
-        draft.prune((key, MergeSubtotals().compact(NamedTables(merge_rows(each))))) for key, each in by_key.items()
-    ]
-    draft.rank((0, [tables for _, tables in pruned]), removal)
+        return Draft(self.change.staged / "versions" / name, settings or Settings(), shards, base)

@@ -1,6 +1,5 @@
 """Finds the folders and names to erase, and commits the erasers together."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import compress
@@ -10,6 +9,7 @@ import numpy as np
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.forget.eraser import Eraser, Outcome
 from dialogrank.pipelines.forget.index import IndexEraser
+from dialogrank.pipelines.forget.names import resolve_names
 from dialogrank.pipelines.forget.output import OutputEraser
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
@@ -17,12 +17,10 @@ from dialogrank.pipelines.output_folder import (
     claim_output,
 )
 from dialogrank.storage import index_store as store
-from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
-from dialogrank.storage.locations import Location
+from dialogrank.storage.locations import Location, locate
 from dialogrank.storage.output import read_run
 from dialogrank.storage.publishing import WORK, Change, claim
 from dialogrank.storage.removal import add_forgotten, id_hashes, read_forgotten
-from dialogrank.transforms.locations import locate
 
 
 def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) -> Outcome:
@@ -39,10 +37,7 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
         targets = _indexes(out, [locate(index) for index in indexes])
         for target in targets:
             stack.enter_context(claim(target, store.is_index_file))
-        input_manifests = [*map(store.current_version, targets), *([out / WORK] if out else [])]
-        names = _with_aliases(
-            ids, [InputManifest.read(each) for each in input_manifests if (each / INPUT_MANIFEST).exists()]
-        )
+        names = resolve_names(ids, out, targets)
         cleaned = [IndexEraser(stack.enter_context(Change.begin(target)), names, outcome) for target in targets]
         erasers: list[Eraser] = [*cleaned]
         if out:
@@ -58,24 +53,6 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
             for commit in commits:
                 commit()
     return outcome
-
-
-def _with_aliases(ids: Sequence[str], input_manifests: list[InputManifest]) -> dict[str, str]:
-    """Each name to erase, with the id given for it. A transcript with no id has its path as seen from each run."""
-    paths = {os.path.realpath(each): each for each in ids}
-    paths |= {
-        input_manifest.sources[each].path: each
-        for input_manifest in input_manifests
-        for each in ids
-        if each in input_manifest.sources
-    }
-    files = (
-        (name, source)
-        for input_manifest in input_manifests
-        for name, source in input_manifest.sources.items()
-        if source.path in paths
-    )
-    return {name: paths[source.path] for name, source in files if name in source.conversations} | {i: i for i in ids}
 
 
 def _indexes(out: Location | None, given: list[Location]) -> list[Location]:

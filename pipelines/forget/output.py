@@ -11,20 +11,14 @@ from dialogrank.data.ipc import Envelope
 from dialogrank.pipelines.forget.eraser import Eraser
 from dialogrank.pipelines.forget.index import IndexEraser
 from dialogrank.pipelines.live.journal import CHECKPOINT, RECOVERY
-from dialogrank.pipelines.output_folder import (
-    INDEX_COPIES,
-    RUN,
-    counts_less,
-    files_in_use,
-    replace_dropped,
-    table_files,
-)
+from dialogrank.pipelines.output_folder import INDEX_COPIES, counts_less, files_in_use, replace_dropped
 from dialogrank.report import write_report
 from dialogrank.storage import index_store as store
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
-from dialogrank.storage.output import Output, read_run
+from dialogrank.storage.output import RUN, Output, read_run
 from dialogrank.storage.publishing import WORK
 from dialogrank.storage.removal import Dropped
+from dialogrank.storage.table_files import table_files
 
 
 @dataclass

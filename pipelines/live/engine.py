@@ -1,7 +1,4 @@
-"""Runs an unbounded pipeline in this process, fed and read by ordinary code.
-
-Beam's local runner has no working unbounded source but `TestStream`. All that depends on that is in this module.
-"""
+"""Runs an unbounded pipeline in this process, fed and read by ordinary code."""
 
 import itertools
 import queue
@@ -9,18 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
-from unittest.mock import patch
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
-from apache_beam.runners.direct.direct_runner import BundleBasedDirectRunner
-from apache_beam.runners.direct.test_stream_impl import _TestStream
-from apache_beam.testing.test_stream import ElementEvent, Event, TestStream, WatermarkEvent
-from apache_beam.transforms.window import TimestampedValue
-from apache_beam.utils.timestamp import Timestamp
+from apache_beam.options.pipeline_options import PipelineOptions
 
 from dialogrank.data.ipc import Envelope
 from dialogrank.errors import DialogrankError
+from dialogrank.transforms.beam_internals import element_event, run_unbounded, watermark_event
 from dialogrank.transforms.live import Keyed
 
 # The runner pickles each step's function, so the last one finds its queue by number.
@@ -41,19 +33,9 @@ class Engine(Protocol):
 @contextmanager
 def local_engine(transform: beam.PTransform, options: PipelineOptions) -> Iterator[Engine]:
     """`transform` takes and gives `(lane, Envelope)`. The runner has one thread, so everything is in one lane."""
-    engine = _TestStreamEngine()
-    options.view_as(StandardOptions).streaming = True
-    pipeline = beam.Pipeline(BundleBasedDirectRunner(), options)
-    _ = (
-        pipeline
-        | TestStream(endpoint="unused")
-        | "InOneLane" >> beam.Map(_in_one_lane)
-        | transform
-        | "HandBack" >> beam.Map(_hand_back, engine.number)
-    )
-    # Beam would fetch the events from the endpoint by gRPC, which a proxy setting or a pause of 30 s breaks.
-    with patch.object(_TestStream, "events_from_rpc", return_value=iter(engine.events.get, None)):
-        result = pipeline.run(test_runner_api=False)
+    engine = _QueueEngine()
+    graph = "InOneLane" >> beam.Map(_in_one_lane) | transform | "HandBack" >> beam.Map(_hand_back, engine.number)
+    result = run_unbounded(iter(engine.events.get, None), graph, options)
     watcher = threading.Thread(target=engine.watch, args=(result,), daemon=True)
     watcher.start()
     try:
@@ -64,20 +46,20 @@ def local_engine(transform: beam.PTransform, options: PipelineOptions) -> Iterat
         del _outputs[engine.number]
 
 
-class _TestStreamEngine:
+class _QueueEngine:
     def __init__(self) -> None:
         self.number = next(_numbers)
-        self.events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self.events: queue.SimpleQueue[object] = queue.SimpleQueue()
         self.outputs = _outputs[self.number] = queue.SimpleQueue()
         self.micros = 0
 
     def send(self, element: Envelope) -> None:
-        self.events.put(ElementEvent([TimestampedValue(element, Timestamp(micros=self.micros))]))
+        self.events.put(element_event(element, self.micros))
 
     def advance(self, watermark: float) -> None:
         if watermark * 1e6 > self.micros:
             self.micros = int(watermark * 1e6)
-            self.events.put(WatermarkEvent(Timestamp(micros=self.micros)))
+            self.events.put(watermark_event(self.micros))
 
     def receive(self, timeout: float) -> Envelope | None:
         try:

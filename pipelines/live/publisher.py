@@ -6,15 +6,16 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from dialogrank.analyses.branches import merge_rows
+from dialogrank.analyses.registry import TABLES
 from dialogrank.analyses.stage import Rows
-from dialogrank.analyses.tables import TABLES
-from dialogrank.data.ipc import Envelope
+from dialogrank.data.ipc import Envelope, concat_named
 from dialogrank.pipelines.live.journal import CHECKPOINT, Journal, encode
-from dialogrank.pipelines.output_folder import INDEX_COPIES, RUN, add_empty_tables
+from dialogrank.pipelines.output_folder import INDEX_COPIES
 from dialogrank.storage.locations import Location
+from dialogrank.storage.output import RUN
 from dialogrank.storage.parquet import to_parquet
 from dialogrank.storage.publishing import Change
+from dialogrank.storage.table_files import add_empty_tables
 
 ROLL_BYTES = 64 << 20
 _SOONEST_ROLL = 1.0
@@ -71,7 +72,7 @@ class Publisher:
         header = checkpoint.header
         with Change.begin(self._out) as change:
             files = [] if (self._out / RUN).exists() else add_empty_tables(change.staged, [])
-            for name, table in merge_rows(rows).items():
+            for name, table in concat_named(rows).items():
                 files.append(f"{name}/part-{change.name}.parquet")
                 (change.staged / files[-1]).write(to_parquet(table))
             (change.staged / CHECKPOINT).write(encode(checkpoint))

@@ -21,7 +21,7 @@ from dialogrank.pipelines.sources.positions import LOG_NAME, Position, first_nam
 from dialogrank.pipelines.sources.settling import has_settled, is_being_written, may_yet_be_mended
 from dialogrank.pipelines.sources.source import POLL_BYTES
 from dialogrank.storage.inputs import InputFile
-from dialogrank.transforms.locations import open_file
+from dialogrank.storage.locations import open_file
 
 _HEAD_BYTES = 4096
 _STEP_BYTES = 1 << 20  # Of a log, before another may take its turn.

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dialogrank.formats.options import ReadOptions
     from dialogrank.salience.index import Index
     from dialogrank.salience.settings import SalienceSettings
+    from dialogrank.settings import Settings
     from dialogrank.storage.index_store import load_index
     from dialogrank.storage.output import Output
 
@@ -25,6 +26,7 @@ _MODULES = {
     "Output": "storage.output",
     "ReadOptions": "formats.options",
     "SalienceSettings": "salience.settings",
+    "Settings": "settings",
     "DialogrankError": "errors",
 }
 
@@ -35,6 +37,7 @@ __all__ = [
     "Output",
     "ReadOptions",
     "SalienceSettings",
+    "Settings",
     "analyze",
     "build_index",
     "load_index",

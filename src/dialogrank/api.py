@@ -8,35 +8,35 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.acts import DEFAULT_MODEL
-from dialogrank.acts.models import load_model
-from dialogrank.analyses.branches import CHUNK_WORDS, Branch, acts_branch, advance_branch, merge_rows, salience_branch
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.branches import Branch
+from dialogrank.analyses.corpus import index_chunks
+from dialogrank.analyses.registry import TABLES
 from dialogrank.arrays.threads import map_in_threads
-from dialogrank.data.chunk import Chunk
-from dialogrank.data.ipc import Tables
+from dialogrank.data.chunk import CHUNK_WORDS, Chunk
+from dialogrank.data.ipc import Tables, concat_named
 from dialogrank.data.lanes import MAX_LANES, split_by_hash
 from dialogrank.data.records import Reading, describe_reject, join_readings
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import reading as formats
 from dialogrank.formats.options import ReadOptions
 from dialogrank.salience.index import Index
-from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.limit import estimate_words, gather_within_limit
 from dialogrank.sequencing.sequencer import Sequencer, arrivals
-from dialogrank.storage.inputs import distinct_files, find_files
-from dialogrank.storage.locations import Location
+from dialogrank.settings import Settings
+from dialogrank.storage.inputs import list_inputs
+from dialogrank.storage.locations import open_file
 
 Path: TypeAlias = str | os.PathLike[str]
 NativeRows: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
 Transcripts: TypeAlias = Path | Sequence[Path] | NativeRows | Reading
+AnySettings: TypeAlias = Settings | SalienceSettings | None
 
 
-def read_transcripts(source: Transcripts, options: ReadOptions | None = None) -> Reading:
-    """Reads files, folders or globs in any supported format, or native rows: dicts, an Arrow table, a data frame.
+def read_transcripts(source: Transcripts, options: ReadOptions | None = None, leave_out: Sequence[str] = ()) -> Reading:
+    """Reads files, folders, globs or URLs in any format, or native rows: dicts, an Arrow table, a data frame.
 
-    The result has `records` and `rejects`. The other functions call this themselves, with the default options.
+    The result has `records` and `rejects`. The other functions call this themselves. `leave_out` names files to skip.
     """
     options = options or ReadOptions()
     if isinstance(source, Reading):
@@ -44,39 +44,51 @@ def read_transcripts(source: Transcripts, options: ReadOptions | None = None) ->
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, Sequence) and source and isinstance(source[0], str | os.PathLike):
-        return join_readings(list(_read_files(map(os.fspath, source), options)))  # type: ignore[arg-type]
+        return join_readings(list(_read_files(map(os.fspath, source), options, leave_out)))  # type: ignore[arg-type]
     return formats.read_table(source if isinstance(source, Sequence) else pa.table(source), "conversation", options)
 
 
-def build_index(source: Transcripts, settings: SalienceSettings | None = None, mask: bool = True) -> Index:
+def build_index(
+    source: Transcripts, settings: AnySettings = None, mask: bool | None = None, skip: Sequence[str] | None = None
+) -> Index:
     """Ranks the words of a corpus that fits in memory. For a larger one, run `dialogrank index` and `load_index`."""
-    return index_chunks(_whole_conversations(source, mask)[0], settings)
+    chosen = Settings.of(settings, mask=mask, skip=skip)
+    return index_chunks(_whole_conversations(source, chosen)[0], chosen)
 
 
 def analyze(
     source: Transcripts,
     index: Index | None = None,
-    model: Path = DEFAULT_MODEL,
-    settings: SalienceSettings | None = None,
-    mask: bool = True,
+    model: Path | None = None,
+    settings: AnySettings = None,
+    mask: bool | None = None,
+    metadata: Path | None = None,
+    skip: Sequence[str] | None = None,
 ) -> dict[str, pa.Table]:
     """Analyzes one conversation or many. Returns, by name, the tables that `dialogrank analyze` writes.
 
     With no `index`, the conversations are ranked against each other, and a few against the shipped background.
     """
-    settings = settings or SalienceSettings()
-    chunks, rejects = _whole_conversations(source, mask)
-    stages = _stages(index or index_chunks(chunks, settings), model, settings)
-    return _all_tables(merge_rows(map_in_threads(lambda chunk: advance_branch(stages, chunk, {})[0], chunks)), rejects)
+    chosen = Settings.of(settings, model=_text(model), mask=mask, metadata=_text(metadata), skip=skip)
+    chunks, rejects = _whole_conversations(source, chosen)
+    branches = Branch(chosen, index or index_chunks(chunks, chosen))
+    return _all_tables(concat_named(map_in_threads(lambda chunk: branches.advance(chunk, {})[0], chunks)), rejects)
 
 
 class Live:
     """Analyzes conversations while they happen. Feed each one's rows in order; all together they equal `analyze`'s."""
 
     def __init__(
-        self, index: Index, model: Path = DEFAULT_MODEL, settings: SalienceSettings | None = None, mask: bool = True
+        self,
+        index: Index,
+        model: Path | None = None,
+        settings: AnySettings = None,
+        mask: bool | None = None,
+        metadata: Path | None = None,
+        skip: Sequence[str] | None = None,
     ) -> None:
-        self._sequencer, self._stages = Sequencer(mask), _stages(index, model, settings or SalienceSettings())
+        chosen = Settings.of(settings, model=_text(model), mask=mask, metadata=_text(metadata), skip=skip)
+        self._reading, self._sequencer, self._branches = chosen.reading, Sequencer.of(chosen), Branch(chosen, index)
         self._order: Tables | None = None
         self._state: Tables = {}
         self._fed = 0
@@ -86,7 +98,7 @@ class Live:
 
         The row `{"conversation_id": ..., "ended": True}` closes a conversation.
         """
-        reading = read_transcripts(rows)
+        reading = read_transcripts(rows, self._reading)
         records, rejects = (_renumbered(table, self._fed) for table in (reading.records, reading.rejects))
         self._fed += len(rows)
         return self._advance(Reading(records, rejects), watermark=0)
@@ -97,22 +109,24 @@ class Live:
 
     def _advance(self, reading: Reading, watermark: float) -> dict[str, pa.Table]:
         step = self._sequencer.advance(self._order, arrivals(reading.records, 0.0), watermark)
-        rows, self._state = advance_branch(self._stages, step.chunk, self._state)
+        rows, self._state = self._branches.advance(step.chunk, self._state)
         self._order = step.state
         return _all_tables(rows, pa.concat_tables([self._sequencer.clean_rejects(reading.rejects), step.rejects]))
 
 
-def _read_files(patterns: Iterable[str], options: ReadOptions) -> Iterable[Reading]:
-    def open_file(path: str) -> Any:
-        return Location(path).open()
+def _text(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
 
-    for file in distinct_files(patterns, find_files):
+
+def _read_files(patterns: Iterable[str], options: ReadOptions, leave_out: Sequence[str]) -> Iterable[Reading]:
+    for file in list_inputs(patterns, leave_out):
         for piece in formats.plan(file.path, file.name, file.size, open_file, options):
             yield from formats.read(piece, open_file, options)
 
 
-def _whole_conversations(source: Transcripts, mask: bool) -> tuple[list[Chunk], pa.Table]:
-    reading, sequencer = read_transcripts(source), Sequencer(mask)
+def _whole_conversations(source: Transcripts, settings: Settings) -> tuple[list[Chunk], pa.Table]:
+    sequencer = Sequencer.of(settings)
+    reading = read_transcripts(source, settings.reading, leave_out=list(filter(None, [settings.metadata])))
     records, too_long = gather_within_limit([reading.records])
     lanes = min(2 * estimate_words(records) // CHUNK_WORDS, MAX_LANES)
     shares = [share for _, share in split_by_hash(records, "conversation_id", lanes)] if lanes > 1 else [records]
@@ -124,10 +138,6 @@ def _whole_conversations(source: Transcripts, mask: bool) -> tuple[list[Chunk], 
         cause = describe_reject(rejects.slice(0, 1).to_pylist()[0]) if len(rejects) else "it holds no words"
         raise DialogrankError(f"no input could be read: {cause}")
     return chunks, rejects
-
-
-def _stages(index: Index, model: Path, settings: SalienceSettings) -> Branch:
-    return {**salience_branch(index, settings), **acts_branch(load_model(os.fspath(model)))}
 
 
 def _all_tables(rows: Tables, rejects: pa.Table) -> Tables:

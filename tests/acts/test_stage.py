@@ -2,12 +2,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dialogrank import ipc
 from dialogrank.acts import SHIPPED_MODELS
 from dialogrank.acts.models import load_model
 from dialogrank.acts.schema import ACTS, BASIC_ACTS
 from dialogrank.acts.stage import ActStage
 from dialogrank.analyses.stage import run_stage
+from dialogrank.data import ipc
 from dialogrank.sequencing import sequence
 from tests.helpers import assert_same_rows, chunk_of, random_rows, records_of, rows_in_pieces
 

@@ -5,10 +5,10 @@ import time
 import pytest
 
 from dialogrank.errors import DialogrankError
+from dialogrank.storage.locations import RemoteLocation, locate
 from dialogrank.storage.output import Output
 from dialogrank.storage.publishing import Change, claim
 from dialogrank.transforms import places
-from dialogrank.transforms.locations import RemoteLocation, locate
 from tests.helpers import assert_same_rows
 from tests.processes import EXAMPLES, tables_in
 

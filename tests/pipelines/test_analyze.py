@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dialogrank
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from dialogrank.storage.locations import Location
 from tests.helpers import assert_same_rows, random_rows
 from tests.processes import EXAMPLES, tables_in, write_lines

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import dialogrank
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from tests.helpers import assert_same_rows
 from tests.pipelines.archives import interrupted, night, ranks, rebuilt, said, snapshot, write_night
 from tests.processes import tables_in, write_lines

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pytest
 
 import dialogrank
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from dialogrank.pipelines.live.journal import Journal
 from dialogrank.storage.index_store import all_versions, read_version
 from dialogrank.storage.locations import Location
@@ -171,3 +171,19 @@ def test_a_killed_stream_loses_it_from_its_checkpoint_and_resumes(command, succe
     assert traces(out, index) == [] and Journal(Location(str(out))).checkpoint().header["counts"]["conversations"] == 0
     assert run(*stream, "--until-idle", 0).returncode == 0
     assert traces(out, index) == [] and count_in(out, "conversations") == len(tables_in(out)["conversations"]) == 4
+
+
+def test_a_file_goes_by_the_same_names_in_every_command_and_an_ambiguous_one_is_refused(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path, subject in (("in/zoom.txt", "sunroof"), ("in/mon/call.txt", "wiper"), ("in/tue/call.txt", "clutch")):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(f"Ann: My {subject} is broken.\nBob: I will book a repair.\n")
+    assert command("analyze", "in", "-o", "out")[0] == 0
+    for name in ("zoom", "zoom.txt", "in/zoom", "in/zoom.txt"):
+        assert "the conversation in/zoom.txt" in command("similar", "out", name)[1]
+        assert command("report", "out", "--conversation", name)[0] == 0
+
+    status, _, errors = command("forget", "zoom", "call", "-o", "out")
+    assert status == 1 and "give more of the path" in errors and files_with(tmp_path / "out", "sunroof")
+    assert command("forget", "zoom", "mon/call.txt", "-o", "out")[0] == 0
+    assert tables_in(tmp_path / "out")["conversations"]["conversation_id"].to_pylist() == ["in/tue/call.txt"]

@@ -16,8 +16,8 @@ import dialogrank
 from dialogrank.pipelines.live.loop import Status
 from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.settings import Settings
 from dialogrank.pipelines.stream import stream
+from dialogrank.settings import Settings
 from dialogrank.storage.locations import Location
 from tests.helpers import assert_same_rows, random_rows
 from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until, write_lines

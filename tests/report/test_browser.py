@@ -3,7 +3,7 @@ import json
 import pyarrow.compute as pc
 import pytest
 
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from dialogrank.report import details
 from dialogrank.storage.output import Output
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dialogrank.salience.indexing import index_chunks
+from dialogrank.analyses.corpus import index_chunks
 from tests.helpers import chunk_of, random_rows
 from tests.salience.talk import routine_calls
 

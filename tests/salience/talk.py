@@ -2,8 +2,8 @@
 
 import random
 
+from dialogrank.analyses.corpus import index_chunks
 from dialogrank.analyses.stage import run_stage
-from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from tests.helpers import COMMON, chunk_of

@@ -2,10 +2,10 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from dialogrank.analyses.corpus import index_chunks
 from dialogrank.analyses.stage import run_stage
 from dialogrank.errors import DialogrankError
 from dialogrank.salience import sample
-from dialogrank.salience.indexing import index_chunks
 from dialogrank.salience.settings import SCORINGS, SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from tests.helpers import chunk_of

@@ -6,11 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from dialogrank.analyses.corpus import index_chunks
 from dialogrank.arrays.hashing import hash_strings
 from dialogrank.errors import DialogrankError
 from dialogrank.salience import indexing, sample
 from dialogrank.salience.index import Index
-from dialogrank.salience.indexing import build_index, count_terms, index_chunks, prune_totals, sum_totals, total_counts
+from dialogrank.salience.indexing import build_index, count_terms, prune_totals, sum_totals, total_counts
 from dialogrank.salience.movers import rank_movers
 from dialogrank.salience.settings import SalienceSettings
 from tests.helpers import chunk_of, random_rows
@@ -79,7 +80,7 @@ def test_other_settings_are_calibrated_as_if_the_index_had_been_built_with_them(
 
 
 def test_an_empty_index_ranks_against_the_background():
-    empty = build_index(indexing.TOTALS.empty_table(), indexing.SAMPLE.empty_table(), SETTINGS)
+    empty = build_index(indexing.TOTALS.empty_table(), sample.SAMPLE.empty_table(), SETTINGS)
     assert len(analyze(call("new", "app"), Index.from_files(empty.to_files().__getitem__))["terms"]) == 10
 
 

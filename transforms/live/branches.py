@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from apache_beam.coders import BytesCoder, VarIntCoder
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec
 
-from dialogrank.analyses.branches import acts_branch, advance_branch, merge_rows
+from dialogrank.analyses.analysis import ACTS, SALIENCE
 from dialogrank.analyses.stage import Rows, run_stage
 from dialogrank.data.chunk import Chunk
-from dialogrank.data.ipc import Envelope, Tables, single_batch
-from dialogrank.salience.settings import SalienceSettings
-from dialogrank.transforms.branches import load_act_model, load_salience
+from dialogrank.data.ipc import Envelope, Tables, concat_named, single_batch
+from dialogrank.settings import Settings
+from dialogrank.transforms.branches import load_branch
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.live.memory import Keyed, Memory
 
@@ -57,26 +57,26 @@ class _BranchFn(beam.DoFn):
 
 
 class ActsFn(_BranchFn):
-    def __init__(self, model: str, in_process: bool) -> None:
-        self.model, self.memory = model, Memory("acts", in_process)
+    def __init__(self, settings: Settings, in_process: bool) -> None:
+        self.settings, self.memory = settings, Memory(ACTS, in_process)
 
     def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
-        return advance_branch(acts_branch(load_act_model(self.model)), chunk, state)
+        return load_branch(ACTS, self.settings).advance(chunk, state)
 
 
 class SalienceFn(_BranchFn):
-    def __init__(self, indexes: str, settings: SalienceSettings, in_process: bool) -> None:
-        self.indexes, self.settings, self.memory = indexes, settings, Memory("salience", in_process)
+    def __init__(self, indexes: str, settings: Settings, in_process: bool) -> None:
+        self.indexes, self.settings, self.memory = indexes, settings, Memory(SALIENCE, in_process)
 
     def advance(self, chunk: Chunk, state: Tables, index: str) -> tuple[Rows, Tables]:
         indexes, pins = run_stage(_PinIndex(index), chunk, state.get("pins"))
         found, state = [], state | {"pins": pins}
         for version in indexes.unique().to_pylist():
             share = Chunk(chunk.parts.filter(pc.equal(indexes, version)))
-            rows, state = advance_branch(load_salience(f"{self.indexes}/{version}", self.settings), share, state)
+            rows, state = load_branch(SALIENCE, self.settings, f"{self.indexes}/{version}").advance(share, state)
             count("alerts", len(rows["alerts"]))
             found.append(rows)
-        return merge_rows(found), state
+        return concat_named(found), state
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.windowed_value import WindowedValue
 
-from dialogrank.analyses.branches import merge_rows
-from dialogrank.data.ipc import Envelope, Tables
+from dialogrank.data.ipc import Envelope, Tables, concat_named
 from dialogrank.data.lanes import split_by_hash
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
@@ -74,7 +73,7 @@ class _DeliverFn(beam.DoFn):
         earliest = min(min(micros for _, micros in waiting.values()) / 1e6, time.time())
         count("messages_read", len(waiting))
         gauge("source_lag_ms", round(1000 * (time.time() - earliest)))
-        tables, header = merge_rows(parsed), {"index": self.index()}
+        tables, header = concat_named(parsed), {"index": self.index()}
         for name, column in (("arrivals", "conversation_id"), ("rejects", "source")):
             for lane, share in split_by_hash(tables[name], column, self.lanes):
                 yield GlobalWindows.windowed_value((lane, Envelope(header, {name: share})), earliest)

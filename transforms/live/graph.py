@@ -1,20 +1,21 @@
 """How the three stateful steps are joined."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import apache_beam as beam
 
-from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.analyses import analysis
 from dialogrank.data.ipc import Envelope
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.sequencer import Sequencer
+from dialogrank.settings import Settings
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live.branches import ActsFn, SalienceFn
 from dialogrank.transforms.live.memory import STATE, Keyed
 from dialogrank.transforms.live.sequence import SequenceFn
 
-BRANCHES = ("sequencer", "salience", "acts")
+BRANCHES = ("sequencer", *analysis.BRANCHES)
 
 
 @dataclass
@@ -23,13 +24,14 @@ class AnalyzeLive(DataclassTransform):
 
     indexes: str
     sequencer: Sequencer
-    settings: SalienceSettings = field(default_factory=SalienceSettings)
-    model: str = DEFAULT_MODEL
+    settings: Settings | SalienceSettings | None = None
+    model: str | None = None
     lateness: float = 0.0  # Seconds of event time that a record waits for others that belong before it.
     pace: float | None = None  # Where the watermark follows the wall clock: the seconds between a lane's steps.
     in_process: bool = False  # The runner keeps state in this process only, and never retries from an earlier one.
 
     def expand(self, deliveries: beam.PCollection) -> beam.PCollection:
+        settings = Settings.of(self.settings, model=self.model)
         steps = deliveries | "Sequence" >> beam.ParDo(
             SequenceFn(self.sequencer, self.lateness, self.pace, self.in_process)
         )
@@ -39,8 +41,8 @@ class AnalyzeLive(DataclassTransform):
         )
         return (
             steps | "Rejects" >> beam.MapTuple(_sequencer_result),
-            for_salience | "Salience" >> beam.ParDo(SalienceFn(self.indexes, self.settings, self.in_process)),
-            for_acts | "Acts" >> beam.ParDo(ActsFn(self.model, self.in_process)),
+            for_salience | "Salience" >> beam.ParDo(SalienceFn(self.indexes, settings, self.in_process)),
+            for_acts | "Acts" >> beam.ParDo(ActsFn(settings, self.in_process)),
         ) | "Results" >> beam.Flatten()
 
 

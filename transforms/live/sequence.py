@@ -13,8 +13,7 @@ import pyarrow as pa
 from apache_beam.coders import BytesCoder, StrUtf8Coder
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
 
-from dialogrank.analyses.branches import merge_rows
-from dialogrank.data.ipc import Envelope, Tables
+from dialogrank.data.ipc import Envelope, Tables, concat_named
 from dialogrank.data.records import NO_REJECTS
 from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer, arrivals
 from dialogrank.storage.versions import CHECKPOINT_FORMAT, check_format
@@ -105,14 +104,16 @@ class SequenceFn(beam.DoFn):
             # A backlog counts as just read, or its conversations would close as idle before their next records.
             backlog = [_not_before(Envelope.from_bytes(data), now - self.lateness) for data in waiting.read()]
             waiting.clear()
-            arrived = Envelope(tables=merge_rows([delivery.tables for delivery in backlog]))
+            arrived = Envelope(tables=concat_named([delivery.tables for delivery in backlog]))
             yield lane, self._step(arrived, now, plan, waiting, memory)
             plan.save(agenda, timer)
         stand_in.set(now + self.grid)
 
     def _step(self, delivery: Envelope, frontier: float, plan: "_Agenda", waiting: Any, memory: Any) -> Envelope:
         nothing = {"arrivals": ARRIVALS.empty_table(), "rejects": NO_REJECTS}
-        arrived = merge_rows([nothing, *(Envelope.from_bytes(data).tables for data in waiting.read()), delivery.tables])
+        arrived = concat_named(
+            [nothing, *(Envelope.from_bytes(data).tables for data in waiting.read()), delivery.tables]
+        )
         waiting.clear()
         state = self.memory.recall(memory, delivery)
         step = self.sequencer.advance(state, arrived["arrivals"], frontier - self.lateness + 1e-6)

@@ -8,17 +8,16 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 from apache_beam.coders import BytesCoder, VarIntCoder
-from apache_beam.portability import common_urns
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
 
-from dialogrank.analyses.branches import merge_rows
-from dialogrank.data.ipc import pack, unpack
+from dialogrank.data.ipc import concat_named, pack, unpack
+from dialogrank.storage.locations import locate
 from dialogrank.storage.parquet import to_parquet
 from dialogrank.storage.publishing import MARK, WORK, unique_name
+from dialogrank.transforms.beam_internals import StableParDo
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live import Keyed
-from dialogrank.transforms.locations import locate
 
 _Batch = tuple[str, bytes]  # The name that its files will have, and packed tables.
 
@@ -42,7 +41,7 @@ class WriteLive(DataclassTransform):
     durable_shuffle: bool = False
 
     def expand(self, results: beam.PCollection) -> beam.PCollection:
-        write = beam.ParDo if self.durable_shuffle else _StableParDo
+        write = beam.ParDo if self.durable_shuffle else StableParDo
         return (
             results
             | "Shard" >> beam.FlatMap(_shard, self.shards)
@@ -92,7 +91,7 @@ class _GatherFn(beam.DoFn):
 
 
 def _take_batch(rows: Any) -> Iterator[_Batch]:
-    tables: dict[str, pa.Table] = merge_rows([unpack(data) for data in rows.read()])
+    tables: dict[str, pa.Table] = concat_named([unpack(data) for data in rows.read()])
     rows.clear()
     if tables:
         yield unique_name(), pack(tables)
@@ -112,13 +111,3 @@ class _WriteFn(beam.DoFn):
                 (locate(self.folder) / table / f"part-{name}.parquet").write(to_parquet(rows))
                 count(f"{table}_written", len(rows))
             done.write(MARK)
-
-
-class _StableParDo(beam.ParDo):
-    """Java's `@RequiresStableInput`, which Beam's model has but its Python SDK does not offer."""
-
-    def to_runner_api_parameter(self, context: Any, **extra: Any) -> tuple[str, Any]:
-        urn, payload = super().to_runner_api_parameter(context, **extra)
-        payload.requires_stable_input = True
-        context.add_requirement(common_urns.requirements.REQUIRES_STABLE_INPUT.urn)
-        return urn, payload

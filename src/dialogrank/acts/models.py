@@ -20,6 +20,7 @@ from dialogrank.acts.decoder import Decoder
 from dialogrank.acts.lexicon import Lexicon
 from dialogrank.acts.linear import LinearScorer
 from dialogrank.errors import DialogrankError
+from dialogrank.storage.locations import as_location, is_url
 from dialogrank.storage.versions import check_format
 
 FORMAT_VERSION = 1
@@ -121,12 +122,19 @@ def model_from_bytes(data: bytes) -> ActModel:
 
 
 def load_model(name_or_path: str | Path) -> ActModel:
-    """A shipped model by its name, or a model file. Cached by process, until the file changes."""
+    """A shipped model by its name, or a model file or URL. Cached by process, until the file changes."""
+    if is_url(str(name_or_path)):
+        return _load_url(str(name_or_path))
     shipped = name_or_path in SHIPPED_MODELS
     path = Path(__file__).with_name("data") / f"{name_or_path}.npz" if shipped else Path(name_or_path)
     if not path.is_file():
         raise DialogrankError(f"{name_or_path}: neither a model file nor one of {', '.join(SHIPPED_MODELS)}")
     return _load_file(path.resolve(), path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _load_url(url: str) -> ActModel:
+    return model_from_bytes(as_location(url).read())
 
 
 @lru_cache(maxsize=8)

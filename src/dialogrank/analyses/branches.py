@@ -1,48 +1,44 @@
-"""The two branches of the analysis. Each is a set of stages that read the same chunks."""
+"""Runs the stages of a branch, which all read the same chunks."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
-from dialogrank.analyses.stage import Rows, Stage, run_stage
-from dialogrank.data.chunk import Chunk
-from dialogrank.data.ipc import Tables
+from dialogrank.analyses.analysis import BRANCHES
+from dialogrank.analyses.registry import TABLES, chosen_analyses
+from dialogrank.analyses.stage import Rows, run_stage
+from dialogrank.data.chunk import CHUNK_WORDS, Chunk
+from dialogrank.data.ipc import Tables, concat_named, conform
+from dialogrank.settings import Settings
 
 if TYPE_CHECKING:
-    from dialogrank.acts.models import ActModel
     from dialogrank.salience.index import Index
-    from dialogrank.salience.settings import SalienceSettings
-
-CHUNK_WORDS = 250_000  # Enough to hide the fixed cost of a call, and little enough to stay small in memory.
-
-Branch = Mapping[str, Stage[Rows]]
 
 
-def salience_branch(index: "Index", settings: "SalienceSettings") -> Branch:
-    from dialogrank.analyses.utterances import UtteranceStage
-    from dialogrank.salience.stage import SalienceStage
+class Branch:
+    """The chosen analyses of one branch, or of all of them."""
 
-    return {"salience": SalienceStage(index, settings), "utterances": UtteranceStage()}
+    def __init__(self, settings: Settings, index: "Index | None", names: tuple[str, ...] = BRANCHES) -> None:
+        chosen = (analysis for analysis in chosen_analyses(settings) if analysis.branch in names)
+        self._stages = [(analysis, analysis.stage(settings, cast("Index", index))) for analysis in chosen]
+
+    def advance(self, chunk: Chunk, state: Tables) -> tuple[Rows, Tables]:
+        """The rows that `chunk` finishes, and the next state. The first state is empty."""
+        state = dict(state)
+        pieces = chunk.split(CHUNK_WORDS) if len(chunk) else ()
+        return concat_named([self._advance_piece(piece, state) for piece in pieces]), state
+
+    def _advance_piece(self, chunk: Chunk, state: Tables) -> Rows:
+        rows: Rows = {}
+        for analysis, stage in self._stages:
+            inputs = [rows] if analysis.needs else []
+            made, state[analysis.name] = run_stage(stage, chunk, state.get(analysis.name), *inputs)
+            rows |= {
+                name: _side_by_side(rows[name], table) if name in analysis.columns else table
+                for name, table in made.items()
+            }
+        return {name: conform(table, TABLES[name]) for name, table in rows.items()}
 
 
-def acts_branch(model: "ActModel") -> Branch:
-    from dialogrank.acts.stage import ActStage
-    from dialogrank.speakers import SpeakerStage
-
-    return {"acts": SpeakerStage(ActStage(model))}
-
-
-def advance_branch(branch: Branch, chunk: Chunk, state: Tables) -> tuple[Rows, Tables]:
-    """The rows that `chunk` finishes, and the next state. The first state is empty."""
-    found, state = [], dict(state)
-    for piece in chunk.split(CHUNK_WORDS) if len(chunk) else ():
-        for name, stage in branch.items():
-            rows, state[name] = run_stage(stage, piece, state.get(name))
-            found.append(rows)
-    return merge_rows(found), state
-
-
-def merge_rows(found: list[Rows]) -> Rows:
-    names = dict.fromkeys(name for rows in found for name in rows)
-    return {name: pa.concat_tables([rows[name] for rows in found if name in rows]) for name in names}
+def _side_by_side(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])

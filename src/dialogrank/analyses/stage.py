@@ -5,14 +5,14 @@ part's next chunk. An archive and a live stream therefore run the same code, and
 """
 
 from functools import cache
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.data.chunk import Chunk, part_names
-from dialogrank.data.ipc import single_batch, tidied
+from dialogrank.data.ipc import conform, single_batch, tidied
 
 Rows = dict[str, pa.Table]  # Finished rows, by the name of their output table.
 Output = TypeVar("Output", covariant=True)
@@ -26,20 +26,23 @@ class Stage(Protocol[Output]):
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Output, pa.RecordBatch]:
         """Takes a chunk and one state row for each of its parts (all null for a new one); returns the next rows.
 
-        The state returned for a closed part is dropped unread.
+        The state returned for a closed part is dropped unread. After an upgrade, a part that was open has nulls in
+        the columns that are new, and is new to a stage that is new, though its first words have gone by.
         """
 
 
-def run_stage(stage: Stage[Output], chunk: Chunk, state: pa.Table | None = None) -> tuple[Output, pa.Table]:
+def run_stage(
+    stage: Stage[Output], chunk: Chunk, state: pa.Table | None = None, *inputs: Any
+) -> tuple[Output, pa.Table]:
     """Advances `stage` by `chunk`. `state` is what the last call returned: a row for every part still open."""
     if state is None:
         state = _no_state(stage.state_schema)
         if chunk.closed.all():  # Whole conversations: there is nothing to look up or to keep.
             blank = [pa.nulls(len(chunk), column.type) for column in stage.state_schema]
-            return stage.advance(chunk, pa.record_batch(blank, schema=stage.state_schema))[0], state
-    keys = part_names(chunk.parts)
+            return stage.advance(chunk, pa.record_batch(blank, schema=stage.state_schema), *inputs)[0], state
+    state, keys = conform(state, _no_state(stage.state_schema).schema), part_names(chunk.parts)
     carried, others = take_state(state, keys)
-    output, carried = stage.advance(chunk, carried)
+    output, carried = stage.advance(chunk, carried, *inputs)
     still_open = carried.add_column(0, "key", keys).filter(np.logical_not(chunk.closed))
     return output, pa.concat_tables([others, pa.table(still_open).cast(state.schema)])
 

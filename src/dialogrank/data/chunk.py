@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from dialogrank.arrays import ragged
 from dialogrank.data.records import TIMESTAMP
 
+CHUNK_WORDS = 250_000  # Enough to hide the fixed cost of a call, and little enough to stay small in memory.
+
 
 class Timing(IntEnum):
     """Where a word's times come from."""

@@ -1,6 +1,7 @@
 """Arrow tables as bytes: what crosses between workers and what is kept as state."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +34,22 @@ def single_batch(table: pa.Table) -> pa.RecordBatch:
     """The table with each column in one piece, also when it has no rows."""
     batches = table.combine_chunks().to_batches()
     return batches[0] if batches else pa.RecordBatch.from_pylist([], table.schema)
+
+
+def concat_named(groups: Sequence[Tables]) -> Tables:
+    """Joins the tables that have the same name."""
+    names = dict.fromkeys(name for tables in groups for name in tables)
+    return {name: pa.concat_tables([tables[name] for tables in groups if name in tables]) for name in names}
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table in `schema`, with nulls for the columns that it lacks, as one from an earlier release does."""
+    if table.schema.equals(schema):
+        return table
+    present = set(table.column_names)
+    return pa.table(
+        [table[each.name] if each.name in present else pa.nulls(len(table)) for each in schema], schema=schema
+    )
 
 
 def tidied(table: pa.Table) -> pa.Table:

@@ -126,4 +126,4 @@ def find_parts(table: pa.Table, parts: pa.Table) -> np.ndarray:
 
 
 def run_settings(output: Output) -> SalienceSettings:
-    return SalienceSettings(**output.run.get("settings", {}).get("salience", {}))
+    return output.settings.salience

@@ -13,7 +13,7 @@ from dialogrank.arrays import ragged
 from dialogrank.report import questions
 from dialogrank.report.listing import Listing
 from dialogrank.report.rows import by_conversation, rows_of, tenths
-from dialogrank.speakers import SPEAKERS
+from dialogrank.speakers.schema import SPEAKERS
 from dialogrank.storage.output import Output
 
 MAX_IN_FULL = 1200

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.data.chunk import KEY
+from dialogrank.data.names import find_conversation
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import find_parts
-from dialogrank.queries.ids import full_id
 from dialogrank.report.rows import plain, rows_of, scan, tenths
 from dialogrank.salience.schema import CONVERSATIONS
 from dialogrank.storage.output import Output
@@ -40,7 +40,9 @@ class Listing:
         table = table.append_column("alerts", pa.array(alerts))
         table = table.append_column("is_open", pa.array(np.arange(len(table)) >= finished))
 
-        names = pa.array([full_id(table["conversation_id"], name) or name for name in conversation_ids], pa.string())
+        names = pa.array(
+            [find_conversation(table["conversation_id"], name) or name for name in conversation_ids], pa.string()
+        )
         if missing := names.filter(pc.invert(pc.is_in(names, table["conversation_id"]))).to_pylist():
             raise DialogrankError(f"{output.folder} has no conversation {missing[0]!r}")
         notability = {

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dialogrank.analyses.tables import TABLES
+from dialogrank.analyses.registry import TABLES
 from dialogrank.arrays import ragged
 from dialogrank.data.chunk import KEY
+from dialogrank.data.ipc import conform
 from dialogrank.queries.counts import find_parts
 from dialogrank.storage.output import Output
 
@@ -20,7 +21,8 @@ FEW = 5000  # Looking for more conversations than this in each file costs more t
 
 def scan(output: Output, name: str, columns: Sequence[str], among: pa.Array | None = None) -> Iterator[pa.Table]:
     """The keys and `columns` of a table, a row group at a time, for all conversations or for those named."""
-    yield TABLES[name].empty_table().select([*KEY.names, *columns])
+    empty = TABLES[name].empty_table().select([*KEY.names, *columns])
+    yield empty
     for file in output.files(name):
         with pq.ParquetFile(file.arrow_source(), read_dictionary=["conversation_id"]) as source:
             for group in range(source.num_row_groups):
@@ -32,7 +34,7 @@ def scan(output: Output, name: str, columns: Sequence[str], among: pa.Array | No
                 rows = rows.add_column(0, "conversation_id", names)
                 if is_wanted is not None and is_wanted.false_count:
                     rows = rows.filter(is_wanted.take(names.indices))
-                yield rows.set_column(0, "conversation_id", rows[0].cast(pa.string()))
+                yield conform(rows, empty.schema)
 
 
 def rows_of(

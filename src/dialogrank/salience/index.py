@@ -12,12 +12,14 @@ import pyarrow as pa
 
 from dialogrank.arrays.hashing import hash_strings
 from dialogrank.arrays.threads import map_in_threads
+from dialogrank.data.ipc import Tables
 from dialogrank.salience.calibration import Calibration, calibrate
 from dialogrank.salience.index_files import (
     ABOUT_FILE,
     FORMAT,
     SAMPLE_FILE,
     TERMS_FILE,
+    learned_file,
     read_table,
     reading,
     table_bytes,
@@ -28,6 +30,7 @@ from dialogrank.salience.sample import SAMPLE, part_hashes, sample_stream
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.tally import count_stream
 from dialogrank.salience.vocabulary import VOCABULARY, Vocabulary
+from dialogrank.settings import restore
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class SalienceModel:
 
 
 class Index:
-    """Immutable. `indexing.build_index` makes one."""
+    """Immutable, once `analyses.corpus.learn` has made it."""
 
     def __init__(
         self,
@@ -49,9 +52,11 @@ class Index:
         settings: SalienceSettings,
         calibration: Calibration | None = None,
         version: str | None = None,
+        learned: dict[str, Tables] | None = None,
     ) -> None:
         self.vocabulary, self.settings = vocabulary, _calibrated_part(settings)
         self.sample = sample  # The reference conversations, one row each.
+        self.learned = learned or {}  # What other analyses learned from the corpus, by their names.
         self._calibration, self._version = calibration, version
         self._models: dict[SalienceSettings, SalienceModel] = {}
 
@@ -79,7 +84,17 @@ class Index:
         spellings = hash_strings(self.terms["term"].combine_chunks())
         for array in (spellings, *counts, part_hashes(self.sample), stream.offsets, stream.keys, stream.clock):
             digest.update(np.ascontiguousarray(array).data)
+        for data in self._learned_files.values():
+            digest.update(data)
         return digest.hexdigest()[:16]
+
+    @cached_property
+    def _learned_files(self) -> dict[str, bytes]:
+        return {
+            learned_file(analysis, name): table_bytes(table.combine_chunks())
+            for analysis, tables in self.learned.items()
+            for name, table in tables.items()
+        }
 
     def salience_model(self, settings: SalienceSettings) -> SalienceModel:
         """Under other settings than the index was built with, its thresholds are calibrated afresh."""
@@ -100,7 +115,7 @@ class Index:
             TERMS_FILE: lambda: table_bytes(self.terms, use_dictionary=False),
             SAMPLE_FILE: lambda: table_bytes(self.sample, use_dictionary=repeating, write_statistics=False),
         }
-        return dict(zip(makers, map_in_threads(call, list(makers.values())), strict=True))
+        return dict(zip(makers, map_in_threads(call, list(makers.values())), strict=True)) | self._learned_files
 
     def _about(self) -> dict[str, object]:
         return {
@@ -110,6 +125,7 @@ class Index:
             "words": self.word_count,
             "settings": asdict(self.settings),
             "calibration": asdict(self.salience_model(self.settings).calibration),
+            "learned": {analysis: list(tables) for analysis, tables in self.learned.items()},
         }
 
     @classmethod
@@ -118,12 +134,17 @@ class Index:
         with reading(read) as about:
             terms = read_table(read(TERMS_FILE)).cast(VOCABULARY)
             sample = read_table(read(SAMPLE_FILE)).cast(SAMPLE)
+            learned = {
+                analysis: {name: read_table(read(learned_file(analysis, name))) for name in names}
+                for analysis, names in about.get("learned", {}).items()
+            }
             return cls(
                 Vocabulary(terms, about["conversations"], about["words"]),
                 sample,
-                SalienceSettings(**about["settings"]),
+                restore(SalienceSettings, about["settings"]),
                 Calibration.from_json(about["calibration"]),
                 about["version"],
+                learned,
             )
 
 

@@ -15,6 +15,10 @@ FORMAT = 1  # Covers the files, and the way that terms become keys.
 ABOUT_FILE, TERMS_FILE, SAMPLE_FILE = "salience.json", "terms.parquet", "sample.parquet"
 
 
+def learned_file(analysis: str, table: str) -> str:
+    return f"learned/{analysis}/{table}.parquet"
+
+
 @contextmanager
 def reading(read: Callable[[str], bytes]) -> Iterator[dict[str, Any]]:
     """Gives the content of `ABOUT_FILE`. What goes wrong in the block is reported as damage to the index."""

@@ -1,35 +1,20 @@
-"""The batch pass, as pure functions of tables that can be split, merged and subtracted in any order."""
+"""Counting and ranking a corpus, as pure functions of tables that can be split, merged and subtracted in any order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
-from dialogrank.arrays.threads import map_in_threads
 from dialogrank.data.chunk import Chunk
 from dialogrank.salience.index import Index
-from dialogrank.salience.sample import SAMPLE, merge_samples, sample_conversations
+from dialogrank.salience.sample import merge_samples
 from dialogrank.salience.schema import COUNTS
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.speech import read_speech
 from dialogrank.salience.tally import count_stream
 from dialogrank.salience.vocabulary import build_vocabulary
-
-__all__ = [
-    "COUNTS",
-    "SAMPLE",
-    "TOTALS",
-    "build_index",
-    "count_terms",
-    "index_chunks",
-    "merge_samples",
-    "prune_totals",
-    "sample_conversations",
-    "sum_totals",
-    "total_counts",
-]
 
 TOTALS = pa.schema({"term": pa.string(), "count": pa.int64(), "conversations": pa.int64()})
 WHOLE = ""  # The term under which all of a conversation's words are counted, so that totals know the corpus's size.
@@ -83,11 +68,3 @@ def build_index(totals: pa.Table, sample: pa.Table, settings: SalienceSettings) 
     conversations, words = (int(whole[name].to_numpy().sum()) for name in ("conversations", "count"))
     vocabulary = build_vocabulary(prune_totals(totals.filter(pc.invert(is_whole))), conversations, words)
     return Index(vocabulary, merge_samples([sample]), settings)
-
-
-def index_chunks(chunks: Sequence[Chunk], settings: SalienceSettings | None = None) -> Index:
-    """The whole batch pass over conversations that fit in memory."""
-    counted = map_in_threads(lambda chunk: (total_counts(count_terms(chunk)), sample_conversations(chunk)), chunks)
-    totals, samples = zip(*counted, strict=True)
-    summed = sum_totals(totals) if len(totals) > 1 else totals[0]
-    return build_index(summed, pa.concat_tables(samples), settings or SalienceSettings())

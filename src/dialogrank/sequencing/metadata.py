@@ -1,7 +1,6 @@
 """A conversation's metadata: the extra columns on which all its records agree."""
 
 import json
-import re
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from dialogrank.arrays import ragged
 from dialogrank.data.chunk import FACTS
 from dialogrank.data.ipc import single_batch
+from dialogrank.data.names import names_of
 
 
 def merge_metadata(known: pa.Array, objects: pa.Array, part: np.ndarray) -> pa.Array:
@@ -29,21 +29,13 @@ def merge_metadata(known: pa.Array, objects: pa.Array, part: np.ndarray) -> pa.A
 
 
 def joined_rows(joined: pa.Table, ids: pa.Array) -> pa.RecordBatch:
-    """The row of `joined` for each id, or nulls. It may know a file by the end of its path, with or without suffix."""
+    """The row of `joined` for each id, or nulls. It may call a conversation by any of its `names_of`."""
     if not len(joined):
         return single_batch(joined).take(pa.nulls(len(ids), pa.int64()))
-    names = pa.array([name and _names(name) for name in ids.to_pylist()], pa.list_(pa.string()))
+    names = pa.array([name and names_of(name) for name in ids.to_pylist()], pa.list_(pa.string()))
     joined = single_batch(joined.filter(pc.is_in(joined["conversation_id"], names.flatten())))
     rows = pc.index_in(names.flatten(), joined["conversation_id"])
     return joined.take(ragged.first_valid(rows, ragged.offsets_of(names)))
-
-
-def _names(conversation_id: str) -> list[str]:
-    """The fullest first."""
-    if not (file := re.fullmatch(r"(.+?)\.[a-zA-Z]\w{1,6}(\.gz)?", conversation_id)):
-        return [conversation_id]
-    starts = [0, *(slash.end() for slash in re.finditer("/", conversation_id))]
-    return [name[start:] for start in starts for name in (conversation_id, file[1])]
 
 
 def metadata_maps(own: pa.Array, joined: pa.Array) -> pa.MapArray:

@@ -14,12 +14,15 @@ from dialogrank.arrays.hashing import hash_strings
 from dialogrank.data.chunk import FACTS, PARTS, Chunk
 from dialogrank.data.ipc import Tables, tidied
 from dialogrank.data.records import NO_REJECTS, RECORDS, TIMESTAMP
+from dialogrank.formats.reading import read_metadata
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import joined_rows, metadata_maps
 from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
 from dialogrank.sequencing.privacy import mask_chunk, mask_rejects
 from dialogrank.sequencing.release import Release, release_records
 from dialogrank.sequencing.repeats import SEEN, drop_repeats
+from dialogrank.settings import Settings
+from dialogrank.storage.locations import open_file
 
 ARRIVALS = RECORDS.append(pa.field("event", pa.float64()))
 CLOSES = pa.schema({"conversation": pa.uint64(), "part": pa.int32()})
@@ -42,6 +45,13 @@ class Sequencer:
     joined: pa.Table = field(default_factory=JOINED.empty_table)  # Metadata from outside the transcripts.
     remembered_closes: int = 1_000_000  # So that a conversation that speaks again gets its next part number.
     remembered_identities: int = 2_000  # Closed parts whose redelivered records are still recognised.
+
+    @classmethod
+    def of(cls, settings: Settings, idle: float = inf) -> "Sequencer":
+        """Reads the table of metadata, if there is one."""
+        if settings.metadata is None:
+            return cls(settings.mask, idle)
+        return cls(settings.mask, idle, read_metadata(settings.metadata, open_file, settings.reading))
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""

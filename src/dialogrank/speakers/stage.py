@@ -10,30 +10,10 @@ from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.acts.stage import ActStage
 from dialogrank.analyses.stage import Rows
 from dialogrank.arrays import ragged
-from dialogrank.data.chunk import Chunk, keyed_schema
+from dialogrank.data.chunk import Chunk
 from dialogrank.speakers.measures import FIGURES
 from dialogrank.speakers.roster import WAITING_ACT, WAITING_WORD, Roster
-
-ACT_COLUMNS = tuple(f"{act.replace('-', '_')}s" for act in BASIC_ACTS)
-
-SPEAKERS = keyed_schema(
-    speaker=pa.string(),
-    role=pa.string(),
-    word_count=pa.int64(),
-    word_share=pa.float64(),
-    turns=pa.int64(),
-    talk_time=pa.float64(),
-    talk_share=pa.float64(),
-    words_per_minute=pa.float64(),
-    longest_monologue=pa.float64(),
-    longest_monologue_words=pa.int64(),
-    silence=pa.float64(),
-    **dict.fromkeys(ACT_COLUMNS, pa.int64()),
-    act_counts=pa.map_(pa.string(), pa.int64()),  # By the model's own classes.
-    interruptions_made=pa.int64(),
-    interruptions_suffered=pa.int64(),
-    unanswered_questions=pa.int64(),
-)
+from dialogrank.speakers.schema import ACT_COLUMNS, SPEAKERS
 
 
 @dataclass(frozen=True)

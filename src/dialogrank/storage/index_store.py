@@ -5,7 +5,7 @@ versions/NAME/manifest.json          what the version is, how it was read, and i
 versions/NAME/conversations.parquet  the catalogue: each conversation's date and count file
 versions/NAME/sources.json           the `InputManifest` of its input files
 versions/NAME/totals/SHARD.parquet   every term's total, unpruned
-versions/NAME/...                    the ranks and thresholds (`Index.to_files`)
+versions/NAME/...                    the ranks, the thresholds and all else that was learned (`Index.to_files`)
 counts/*.parquet                     each conversation's term counts, shared between versions
 rejects/*.parquet                    the records that could not be used
 """
@@ -79,6 +79,9 @@ def previous_version(version: Location) -> Location | None:
 def read_manifest(version: Location) -> dict[str, Any]:
     manifest = (version / MANIFEST).read_json()
     check_format(manifest.get("format"), INDEX_FOLDER_FORMAT, version)
+    if "read_with" in manifest:  # Format 1 kept the settings in two groups of its own.
+        reading = manifest.pop("read_with")
+        manifest["settings"] = {"mask": reading.pop("mask"), "reading": reading, "salience": manifest.pop("salience")}
     return manifest
 
 

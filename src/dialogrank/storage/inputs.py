@@ -1,12 +1,13 @@
-"""Finds the local files that an INPUT names."""
+"""Finds the files that an INPUT names."""
 
 import glob
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dialogrank.errors import DialogrankError
+from dialogrank.storage.locations import as_location, is_url
 from dialogrank.storage.publishing import WORK
 
 
@@ -20,14 +21,23 @@ class InputFile:
     real_path: str = ""  # With links followed.
 
 
-def distinct_files(patterns: Iterable[str], find: Callable[[str], list[InputFile]]) -> list[InputFile]:
-    """What `find` gives for the patterns, each file once. It is an error for a pattern to name none."""
+def list_inputs(patterns: Iterable[str], leave_out: Sequence[str] = ()) -> list[InputFile]:
+    """The files that paths, folders, globs and URLs name, each once. It is an error for a pattern to name none."""
     files: dict[str, InputFile] = {}
     for pattern in patterns:
-        if not (found := find(pattern)):
+        if not (found := (_find_remote if is_url(pattern) else find_files)(pattern, leave_out)):
             raise DialogrankError(f"no input files at {pattern}")
         files |= {file.real_path or file.path: file for file in found}
     return list(files.values())
+
+
+def _find_remote(pattern: str, leave_out: Sequence[str]) -> list[InputFile]:
+    excluded, root = tuple(f"{path.rstrip('/')}/" for path in leave_out), as_location(pattern)
+    return [
+        InputFile(path, path, size, modified)
+        for path, size, modified in root.matches() or (root / "**").matches()
+        if not f"{path}/".startswith(excluded) and "/." not in path
+    ]
 
 
 def find_files(pattern: str, leave_out: Iterable[str] = ()) -> list[InputFile]:

@@ -1,7 +1,9 @@
-"""A file or folder. The core knows local ones; `dialogrank.transforms.locations` adds those of Beam's file systems."""
+"""A file or folder, on this machine or at a URL."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -14,6 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialogrank.errors import DialogrankError
+
+SMALL_BYTES = 1 << 20  # A smaller local file is hashed sooner than it is handed to a thread.
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,19 @@ class Location:
     def entries(self) -> list[str]:
         """The names of the files, and of the folders with files, directly in this folder."""
         return sorted({file.partition("/")[0] for file in self.files()})
+
+    def matches(self) -> list[tuple[str, int, float]]:
+        """For a URL, which may be a glob: the path, size and time of change of each file that it names."""
+        raise NotImplementedError
+
+    def fingerprint(self, size: int) -> str:
+        """A digest of the content. It is empty if the file cannot be opened, which reading it then reports."""
+        try:
+            with open(self.path, "rb", buffering=0) as opened:
+                small = size <= SMALL_BYTES
+                return (hashlib.sha256(opened.read()) if small else hashlib.file_digest(opened, "sha256")).hexdigest()
+        except OSError:
+            return ""
 
     def open(self) -> BinaryIO:
         return open(self.path, "rb")
@@ -108,7 +125,27 @@ class Location:
 
 
 def as_location(where: "str | os.PathLike[str] | Location") -> Location:
-    return where if isinstance(where, Location) else Location(os.fspath(where))
+    if isinstance(where, Location):
+        return where
+    if not is_url(path := os.fspath(where)):
+        return Location(path)
+    # Beam's file systems serve URLs. Nothing else in the core imports Beam, and only a URL pays for it.
+    from dialogrank.transforms.remote import RemoteLocation
+
+    return RemoteLocation(path)
+
+
+def locate(path: str | os.PathLike[str]) -> Location:
+    """A location that means the same from any working directory."""
+    return as_location(path if is_url(os.fspath(path)) else os.path.abspath(path))
+
+
+def open_file(path: str) -> BinaryIO:
+    return as_location(path).open()
+
+
+def is_url(path: str) -> bool:
+    return bool(re.match(r"[a-zA-Z][-a-zA-Z0-9+.]*://", path))
 
 
 def _sync_folder(folder: Path) -> None:

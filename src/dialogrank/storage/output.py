@@ -9,12 +9,16 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
+from dialogrank.analyses.registry import TABLES
 from dialogrank.errors import DialogrankError
+from dialogrank.settings import Settings
 from dialogrank.storage.locations import Location, as_location
 from dialogrank.storage.versions import OUTPUT_FORMAT, check_format
 
 if TYPE_CHECKING:
     from dialogrank.salience.index import Index
+
+RUN = "run.json"
 
 
 class Output:
@@ -29,14 +33,17 @@ class Output:
         table = self.folder / name
         return [table / file for file in table.files() if file.endswith(".parquet")]
 
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.from_json(self.run.get("settings", {}))
+
     def dataset(self, name: str) -> ds.Dataset:
-        """The files that a table has now."""
-        parquet = ds.ParquetFileFormat()
-        sources = [file.arrow_source() for file in self.files(name)]
-        if not sources:
+        """The files that a table has now, in its declared schema. What an earlier release did not write is null."""
+        if name not in TABLES:
             raise DialogrankError(f"{self.folder} has no table {name!r}")
+        parquet, sources = ds.ParquetFileFormat(), [file.arrow_source() for file in self.files(name)]
         fragments = [parquet.make_fragment(s, LocalFileSystem() if isinstance(s, str) else None) for s in sources]
-        return ds.FileSystemDataset(fragments, fragments[0].physical_schema.remove_metadata(), parquet)
+        return ds.FileSystemDataset(fragments, TABLES[name], parquet)
 
     def table(self, name: str, columns: list[str] | None = None, filter: pc.Expression | None = None) -> pa.Table:
         return self.dataset(name).to_table(columns=columns, filter=filter)
@@ -53,7 +60,7 @@ class Output:
 
 
 def read_run(folder: Location) -> dict[str, Any]:
-    record = folder / "run.json"
+    record = folder / RUN
     if not record.exists():
         raise DialogrankError(f"{folder} is not the output of a finished `dialogrank analyze` or of a `stream`")
     run = record.read_json()

@@ -1,4 +1,4 @@
-"""Utterances: the transcript as people read it, in stretches of one speaker's words."""
+"""The stage that cuts each speaker's words into utterances."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,17 +7,8 @@ import pyarrow.compute as pc
 from dialogrank.analyses.stage import Rows
 from dialogrank.arrays import ragged
 from dialogrank.arrays.kernels import kernel
-from dialogrank.data.chunk import WORDS, Chunk, Timing, keyed_schema
-
-UTTERANCES = keyed_schema(
-    speaker=pa.string(),
-    role=pa.string(),
-    word_index=pa.int32(),
-    word_count=pa.int32(),
-    start=pa.float64(),
-    end=pa.float64(),
-    text=pa.string(),
-)
+from dialogrank.data.chunk import WORDS, Chunk, Timing
+from dialogrank.utterances.schema import UTTERANCES
 
 PAUSE = 1.5  # Seconds of silence that end an utterance.
 HANDOVER = 0.5  # A shorter silence ends it if someone else spoke meanwhile.

@@ -1,0 +1,57 @@
+"""What an analysis declares about itself, so that every interface can run, store, skip and forget it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pyarrow as pa
+
+from dialogrank.data.chunk import Chunk
+from dialogrank.data.ipc import Tables
+from dialogrank.settings import Settings
+
+if TYPE_CHECKING:
+    from dialogrank.salience.index import Index
+
+# The branches run side by side. Only the first has the index. Savepoints know them by these names.
+SALIENCE, ACTS = BRANCHES = ("salience", "acts")
+
+
+class Scope(Enum):
+    """What a setting can bind: it may not change while that is added to."""
+
+    INDEX = "index"
+    OUTPUT = "output"
+    STREAM = "stream"  # The open conversations of one.
+
+
+class Learner(Protocol):
+    """Learns from a bounded sample of the whole corpus. The index keeps both the sample and what was learned."""
+
+    def sample(self, chunk: Chunk, settings: Settings) -> pa.Table:
+        """Rows for those whole conversations that could be in the sample. `forget` goes by `conversation_id`."""
+
+    def trim(self, sample: pa.Table) -> pa.Table:
+        """The rows to keep. The result must not depend on their order, nor on whether some were trimmed before."""
+
+    def learn(self, sample: pa.Table, index: "Index", previous: Tables, settings: Settings) -> Tables:
+        """The tables of `index.learned[name]`. `previous` has those of the version that is being updated, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Declaring one imports nothing heavy, since queries read the registry too. Its functions import what they need."""
+
+    name: str  # For `--skip`, and the key of its state and of what it learned.
+    branch: str
+    stage: Callable[[Settings, "Index"], Any]  # Makes its `Stage`. In the acts branch the index is None.
+    tables: Mapping[str, pa.Schema] = field(default_factory=dict)
+    # Earlier analyses of its branch. `advance` then takes a third argument: the rows that they made of the same chunk.
+    needs: tuple[str, ...] = ()
+    # Columns that it adds to their tables. Its stage gives just these, row for row with what they made.
+    columns: Mapping[str, pa.Schema] = field(default_factory=dict)
+    essential: bool = False  # It cannot be skipped.
+    binds: Callable[[Settings, Scope], dict[str, Any]] = lambda settings, scope: {}  # By the names that users see.
+    models: Callable[[Settings], dict[str, str]] = lambda settings: {}  # Loads them, and gives their versions.
+    learner: Callable[[], Learner] | None = None

@@ -1,0 +1,55 @@
+"""The analyses that ship, in the order in which they run."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from dialogrank.acts.schema import ACTS as ACTS_TABLE
+from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis, Scope
+from dialogrank.analyses.stage import Rows, Stage
+from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
+from dialogrank.settings import Settings
+from dialogrank.speakers.schema import SPEAKERS
+from dialogrank.utterances.schema import UTTERANCES
+
+if TYPE_CHECKING:
+    from dialogrank.salience.index import Index
+
+
+def _salience_stage(settings: Settings, index: "Index") -> Stage[Rows]:
+    from dialogrank.salience.stage import SalienceStage
+
+    return SalienceStage(index, settings.salience)
+
+
+def _salience_binds(settings: Settings, scope: Scope) -> dict[str, Any]:
+    chosen = asdict(settings.salience)
+    # An index is calibrated anew, and an open conversation only remembers its window.
+    names = {Scope.INDEX: [], Scope.OUTPUT: list(chosen), Scope.STREAM: ["window", "hop", "scoring", "by_speaker"]}
+    return {name: chosen[name] for name in names[scope]}
+
+
+def _utterance_stage(settings: Settings, index: "Index") -> Stage[Rows]:
+    from dialogrank.utterances.stage import UtteranceStage
+
+    return UtteranceStage()
+
+
+def _acts_stage(settings: Settings, index: "Index") -> Stage[Rows]:
+    from dialogrank.acts.models import load_model
+    from dialogrank.acts.stage import ActStage
+    from dialogrank.speakers.stage import SpeakerStage
+
+    return SpeakerStage(ActStage(load_model(settings.model)))
+
+
+def _acts_models(settings: Settings) -> dict[str, str]:
+    from dialogrank.acts.models import load_model
+
+    return {"model": load_model(settings.model).version}
+
+
+BUILTIN = (
+    Analysis("salience", SALIENCE, _salience_stage, SALIENCE_TABLES, essential=True, binds=_salience_binds),
+    Analysis("utterances", SALIENCE, _utterance_stage, {"utterances": UTTERANCES}, essential=True),
+    Analysis("acts", ACTS, _acts_stage, {"acts": ACTS_TABLE, "speakers": SPEAKERS}, models=_acts_models),
+)

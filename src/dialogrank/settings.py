@@ -1,0 +1,54 @@
+"""What the user chose, as every interface takes it and as folders record it. This module imports nothing heavy."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.formats.options import ReadOptions
+from dialogrank.salience.settings import SalienceSettings
+
+Group = TypeVar("Group")
+
+# A folder that is older than a setting reads as having its default. Where the default is not what older releases did,
+# the field says what they did: `field(default=..., metadata={BEFORE: ...})`.
+BEFORE = "before"
+
+
+@dataclass(frozen=True)
+class Settings:
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    salience: SalienceSettings = field(default_factory=SalienceSettings)
+    model: str = DEFAULT_MODEL
+    mask: bool = True
+    metadata: str | None = None  # The path of a table to join by conversation id.
+    skip: tuple[str, ...] = ()  # The names of analyses to leave out.
+
+    def __post_init__(self) -> None:
+        names = self.skip.split(",") if isinstance(self.skip, str) else self.skip
+        object.__setattr__(self, "skip", tuple(sorted({name.strip().lower() for name in names} - {""})))
+
+    @classmethod
+    def of(cls, given: "Settings | SalienceSettings | None", **overrides: Any) -> "Settings":
+        """What the API and the transforms take as `settings`, with those of their other arguments that are given."""
+        settings = given if isinstance(given, Settings) else cls(salience=given or SalienceSettings())
+        return replace(settings, **{name: value for name, value in overrides.items() if value is not None})
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
+        return restore(cls, stored)
+
+    def as_json(self) -> dict[str, Any]:
+        return json.loads(json.dumps(asdict(self)))
+
+
+def restore(group: type[Group], stored: Mapping[str, Any]) -> Group:
+    """A dataclass of settings from the JSON that this or an earlier release stored."""
+    values = {}
+    for setting in fields(group):  # type: ignore[arg-type]
+        if isinstance(setting.type, type) and is_dataclass(setting.type):
+            values[setting.name] = restore(setting.type, stored.get(setting.name, {}))
+        elif setting.name in stored or BEFORE in setting.metadata:
+            values[setting.name] = stored.get(setting.name, setting.metadata.get(BEFORE))
+    return group(**values)
