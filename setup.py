@@ -60,6 +60,8 @@ setup(
         "kafka": ["confluent-kafka>=2.6"],
         "gcp": ["apache-beam[gcp]"],
         "aws": ["apache-beam[aws]"],
+        "encoders": ["sentence-transformers>=3"],
+        "distil": ["huggingface_hub", "onnxruntime", "scipy", "tokenizers<1"],
         "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
         "dev": [
             "duckdb",
