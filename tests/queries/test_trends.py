@@ -1,7 +1,8 @@
 import pytest
 
-from dialogrank.queries.trends import term_history
-from dialogrank.storage.output import Output
+from dialogrank import Output, load_index
+from dialogrank.queries.trends import term_history, trends
+from tests.processes import write_lines
 from tests.salience.talk import SUBJECTS
 
 
@@ -72,3 +73,43 @@ def test_history_counts_conversations_by_week(folders):
 
 def test_a_misspelt_value_among_others_is_not_passed_over(command, demo):
     assert "no conversation has queue=biling;" in command("trends", demo, "--where", "queue=biling,service")[2]
+
+
+def a_week(number, day, losers=2):
+    texts = ["I have lost my gift card."] * losers + [f"About the {n}th invoice, and the warranty." for n in range(10)]
+    return [
+        {"conversation_id": f"week{number}-{n}", "text": text, "started_at": f"2026-11-{day:02}"}
+        for n, text in enumerate(texts)
+    ]
+
+
+@pytest.mark.parametrize("losers", [2, 9])
+def test_a_slice_has_the_same_counts_however_the_folder_was_built(command, tmp_path, losers):
+    """Only both weeks together say "gift card" often enough for it to be learned as a phrase."""
+    weeks = [
+        write_lines(tmp_path / f"in/{n}.jsonl", rows) for n, rows in enumerate([a_week(1, 2), a_week(2, 16, losers)])
+    ]
+    for week in weeks:
+        assert command("analyze", week, "-o", tmp_path / "appended", "--append")[0] == 0
+    assert command("analyze", *weeks, "-o", tmp_path / "whole")[0] == 0
+    appended, whole = (Output(tmp_path / name) for name in ("appended", "whole"))
+    assert term_history(appended, ["gift card"])["conversations"].to_pylist() == [2, losers]
+    assert trends(appended).table.to_pylist() == trends(whole).table.to_pylist()
+    assert "new" not in trends(appended).table["change"].to_pylist()
+
+
+def test_a_phrase_that_an_update_no_longer_ranks_has_not_fallen_to_nothing(command, tmp_path):
+    first = [{"conversation_id": f"a{n}", "text": "so I have lost my gift card, as I said to you"} for n in range(9)]
+    later = [{"conversation_id": f"b{n}", "text": "a gift, a card"} for n in range(60)]
+    assert command("index", write_lines(tmp_path / "a.jsonl", first), "-o", tmp_path / "index")[0] == 0
+    assert "gift card" in load_index(tmp_path / "index").terms["term"].to_pylist()
+    printed = command("index", write_lines(tmp_path / "b.jsonl", later), "-o", tmp_path / "index", "--update")[1]
+    assert "gift card" not in load_index(tmp_path / "index").terms["term"].to_pylist() and "to 0%" not in printed
+
+
+@pytest.mark.parametrize("date", ["2062-11-16", "2027-06-01"])
+def test_one_wrong_date_does_not_become_the_latest_week(command, tmp_path, date):
+    rows = [*a_week(1, 2), *a_week(2, 16), {"conversation_id": "odd", "text": "hello", "started_at": date}]
+    assert command("analyze", write_lines(tmp_path / "calls.jsonl", rows), "-o", tmp_path / "out")[0] == 0
+    found = trends(Output(tmp_path / "out"))
+    assert found.conversations == 12 and found.chosen.until.date().isoformat() == "2026-11-17"

@@ -1,5 +1,6 @@
 """Says which conversations a question is about, and which they are compared with."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.formats.cleaning import metadata_key
 
 WEEK = timedelta(days=7)
+_FAR_OFF = timedelta(days=90)
 SLICE_COLUMNS = ["conversation_id", "part", "started_at", "timed", "is_unusual", "speaker_count", "metadata"]
 
 
@@ -50,9 +52,23 @@ class Slice:
 
 
 def latest_period(conversations: pa.Table, length: timedelta = WEEK) -> Slice:
-    """The whole days, in UTC, that end with the newest conversation."""
-    until = pc.max(_dates(conversations)).as_py().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    """The whole days, in UTC, that end with the newest conversation whose date is plausible."""
+    dates = _dates(conversations)
+    newest = pc.max(dates.filter(plausible_dates(dates))).as_py()
+    until = newest.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
     return Slice(since=until - length, until=until)
+
+
+def plausible_dates(dates: pa.ChunkedArray) -> np.ndarray:
+    """False for a missing date, and for a stray few far after all the others, as a mistyped year is."""
+    seconds = dates.cast(pa.int64()).to_numpy() / 1e6
+    ordered = np.sort(seconds[~np.isnan(seconds)])
+    later = np.arange(len(ordered) - 1, 0, -1)  # How many come after each gap.
+    is_stray = (later <= max(len(ordered) // 200, 1)) & (len(ordered) >= 5)
+    is_future = (ordered[1:] > time.time() + WEEK.total_seconds()) & (2 * later <= len(ordered))
+    is_wide = np.diff(ordered) > np.maximum(_FAR_OFF.total_seconds(), ordered[:-1] - ordered[:1])
+    gaps = np.flatnonzero(is_wide & (is_stray | is_future))
+    return seconds <= (ordered[gaps[0]] if len(gaps) else np.inf)
 
 
 def _dates(conversations: pa.Table) -> pa.ChunkedArray:

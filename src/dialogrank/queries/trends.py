@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import Counts, find, find_parts, read_counts, run_settings
-from dialogrank.queries.slices import SLICE_COLUMNS, WEEK, Slice, latest_period
+from dialogrank.queries.phrases import with_current_phrases
+from dialogrank.queries.slices import SLICE_COLUMNS, WEEK, Slice, latest_period, plausible_dates
 from dialogrank.queries.spoken import count_spoken
-from dialogrank.salience.movers import MOVERS, Usage, find_movers, index_usage, with_index_terms
+from dialogrank.salience.movers import MOVERS, Usage, find_movers, index_usage, is_one_sided, with_index_terms
 from dialogrank.salience.terms import is_content, is_phrase, matcher, term_keys
 from dialogrank.salience.tokens import tokenize_texts
 from dialogrank.storage.output import Output
@@ -77,10 +77,8 @@ def trends(
     usage, others = _usage(said, ours, len(keys), inside), _usage(said, theirs, len(keys), outside)
     if against:
         others = index_usage(against, keys)
-        # A phrase that only one of the two indexes learned was not counted on the other side.
-        is_unknown = (against.vocabulary.find(keys) < 0) | (output.index().vocabulary.find(keys) < 0)
         for side in (usage, others):
-            side.spread[is_phrase(keys) & is_unknown | _is_muted(output, spellings)] = 0
+            side.spread[is_one_sided(keys, against, output.index()) | _is_muted(output, spellings)] = 0
 
     movers, terms = find_movers(spellings, usage, others, max(4 * limit, _CANDIDATES))
     rose, names = movers["score"].to_numpy() > 0, conversations["conversation_id"]
@@ -94,22 +92,23 @@ def trends(
 def term_history(output: Output, terms: Sequence[str], step: timedelta = WEEK) -> pa.Table:
     """How many conversations said each term in each period, the last of which ends with the newest conversation."""
     conversations = output.table("conversations", SLICE_COLUMNS[:3])
-    conversations = conversations.filter(pc.is_valid(conversations["started_at"]))
+    conversations = conversations.filter(plausible_dates(conversations["started_at"]))
     if not len(conversations) or not terms:
         return HISTORY.empty_table()
     days, length = conversations["started_at"].to_numpy().astype("datetime64[D]"), max(step.days, 1)
     firsts, periods = np.unique(days.max() - (days.max() - days) // length * length - (length - 1), return_inverse=True)
     keys = term_keys(pa.array(terms, pa.string()))
     said = read_counts(output, matcher(pa.array(terms, pa.string())))
-    rows = find_parts(said.parts, conversations)[said.rows]
-    cells = (find(said.keys, keys)[said.terms] * len(firsts) + periods[rows])[rows >= 0]
+    said = with_current_phrases(output, said) if is_phrase(keys).any() else said
+    rows, asked = find_parts(said.parts, conversations)[said.rows], find(said.keys, keys)[said.terms]
+    cells = (asked * len(firsts) + periods[rows])[(rows >= 0) & (asked >= 0)]
     spread = np.bincount(cells, minlength=len(keys) * len(firsts)).reshape(len(keys), -1)[find(keys, keys)]
     repeated = [np.tile(column, len(keys)) for column in (firsts, np.bincount(periods))]
     return pa.table([np.repeat(terms, len(firsts)).tolist(), repeated[0], spread.ravel(), repeated[1]], schema=HISTORY)
 
 
 def _content_counts(output: Output) -> Counts:
-    return read_counts(output, lambda spellings: is_content(term_keys(spellings)))
+    return with_current_phrases(output, read_counts(output, lambda spellings: is_content(term_keys(spellings))))
 
 
 def _is_muted(output: Output, spellings: pa.Array) -> np.ndarray:

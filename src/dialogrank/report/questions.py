@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dialogrank.queries.counts import find
 from dialogrank.queries.explain import rank_lists, rare_terms
 from dialogrank.queries.similar import similar_to_conversations
-from dialogrank.queries.slices import WEEK, latest_period
+from dialogrank.queries.slices import WEEK, latest_period, plausible_dates
 from dialogrank.queries.trends import trends
 from dialogrank.report.rows import plain, with_rows
 from dialogrank.storage.output import Output
@@ -50,7 +50,8 @@ def similar(output: Output, keys: pa.Table) -> pa.Table:
 
 def latest_changes(output: Output, conversations: pa.Table) -> dict[str, Any] | None:
     """The last week against the earlier ones, or the last day where there is less than a fortnight."""
-    first, last = pc.min_max(conversations["started_at"]).as_py().values()
+    dates = conversations["started_at"]
+    first, last = pc.min_max(dates.filter(plausible_dates(dates))).as_py().values()
     if first is None or first.date() == last.date():
         return None
     length = WEEK if last - first >= 2 * WEEK - timedelta(days=2) else timedelta(days=1)

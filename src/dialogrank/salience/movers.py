@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.salience.terms import is_content
+from dialogrank.salience.terms import is_content, is_phrase
 
 if TYPE_CHECKING:
     from dialogrank.salience.index import Index
@@ -74,7 +74,14 @@ def rank_movers(old: "Index", new: "Index", limit: int = 10) -> pa.Table:
     """What moved most from one version of an index to another, as `MOVERS`. The `other_` columns are the old one's."""
     keys, terms = with_index_terms(np.empty(0, np.uint64), pa.array([], pa.string()), new)
     keys, terms = with_index_terms(keys, terms, old)
+    comparable = ~is_one_sided(keys, old, new)
+    keys, terms = keys[comparable], terms.filter(comparable)
     return find_movers(terms, index_usage(new, keys), index_usage(old, keys), limit)[0]
+
+
+def is_one_sided(keys: np.ndarray, first: "Index", second: "Index") -> np.ndarray:
+    """The phrases that only one of two indexes learned. The other does not say how often they occur."""
+    return is_phrase(keys) & ((first.vocabulary.find(keys) < 0) | (second.vocabulary.find(keys) < 0))
 
 
 def with_index_terms(keys: np.ndarray, terms: pa.Array, index: "Index") -> tuple[np.ndarray, pa.Array]:
