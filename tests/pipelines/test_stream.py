@@ -116,11 +116,11 @@ def test_a_long_hold_closes_a_part_and_loses_nothing_and_a_late_record_is_reject
     with streaming(watched, out, index, lateness=0, idle=3) as status:
         write_lines(watched / "a.jsonl", [turn("please hold", 0)])
         wait_until(lambda: count_in(out, "conversations") == 1)
-        write_lines(watched / "a.jsonl", [turn("thanks for waiting", 900)], "a")
+        write_lines(watched / "a.jsonl", [turn("thanks for", 900), turn("waiting", 910)], "a")
         wait_until(lambda: status.words == 5)
-        write_lines(watched / "a.jsonl", [turn("long ago", 5)], "a")
+        write_lines(watched / "a.jsonl", [turn("long ago", 905)], "a")
         wait_until(lambda: count_in(out, "rejects") == 1)
-    assert said(out) == [(0, "please hold"), (1, "thanks for waiting")]
+    assert said(out) == [(0, "please hold"), (1, "thanks for"), (1, "waiting")]
     assert "too late" in tables_in(out)["rejects"]["reason"][0].as_py()
 
 

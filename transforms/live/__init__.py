@@ -11,10 +11,11 @@ A *delivery*, the input, has the tables `arrivals` (`ARRIVALS`) and `rejects`, a
 It may also carry such `state/...` tables, to resume from.
 
 A *result*, the output, has finished rows by table name. Its header is the delivery's, with the `step` number and the
-`branch`. Every step gives one result for each of `BRANCHES`, and a branch's steps are computed in order.
+`branch`. Every step gives one result for each of `BRANCHES`, and a branch's steps are computed in order. After a
+corrected file, the sequencer's result also has `withdrawn`: the keys of the parts whose rows must be removed.
 """
 
 from dialogrank.transforms.live.graph import BRANCHES, AnalyzeLive
-from dialogrank.transforms.live.memory import STATE, Keyed
+from dialogrank.transforms.live.memory import STATE, WITHDRAWN, Keyed
 
-__all__ = ["BRANCHES", "STATE", "AnalyzeLive", "Keyed"]
+__all__ = ["BRANCHES", "STATE", "WITHDRAWN", "AnalyzeLive", "Keyed"]

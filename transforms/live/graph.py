@@ -12,7 +12,7 @@ from dialogrank.settings import Settings
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live.branches import ActsFn, SalienceFn
-from dialogrank.transforms.live.memory import STATE, Keyed
+from dialogrank.transforms.live.memory import STATE, WITHDRAWN, Keyed
 from dialogrank.transforms.live.sequence import SequenceFn
 
 BRANCHES = ("sequencer", *analysis.BRANCHES)
@@ -52,6 +52,8 @@ def _without_rejects(lane: int, step: Envelope) -> Keyed:
 
 def _sequencer_result(lane: int, step: Envelope) -> Keyed:
     own = {
-        name: table for name, table in step.tables.items() if name == "rejects" or name.startswith(f"{STATE}sequencer/")
+        name: table
+        for name, table in step.tables.items()
+        if name in ("rejects", WITHDRAWN) or name.startswith(f"{STATE}sequencer/")
     }
     return lane, Envelope(step.header | {"branch": "sequencer"}, own)

@@ -8,6 +8,7 @@ from dialogrank.data.ipc import Envelope, Tables, pack, prefixed, unpack, unpref
 from dialogrank.errors import DialogrankError
 
 STATE = "state/"
+WITHDRAWN = "withdrawn"
 
 Keyed = tuple[int, Envelope]
 

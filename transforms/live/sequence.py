@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,12 @@ import pyarrow as pa
 from apache_beam.coders import BytesCoder, StrUtf8Coder
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
 
-from dialogrank.data.ipc import Envelope, Tables, concat_named
+from dialogrank.data.ipc import Envelope, Tables, concat_named, conform
 from dialogrank.data.records import NO_REJECTS
 from dialogrank.sequencing.sequencer import ARRIVALS, Sequencer, arrivals
 from dialogrank.storage.versions import CHECKPOINT_FORMAT, check_format
 from dialogrank.transforms.counters import count, gauge
-from dialogrank.transforms.live.memory import STATE, Keyed, Memory
+from dialogrank.transforms.live.memory import STATE, WITHDRAWN, Keyed, Memory
 
 # Timers fall on a grid, so that one firing serves many records.
 _RELEASE_GRID = 0.1
@@ -104,7 +105,7 @@ class SequenceFn(beam.DoFn):
             # A backlog counts as just read, or its conversations would close as idle before their next records.
             backlog = [_not_before(Envelope.from_bytes(data), now - self.lateness) for data in waiting.read()]
             waiting.clear()
-            arrived = Envelope(tables=concat_named([delivery.tables for delivery in backlog]))
+            arrived = Envelope(tables=concat_named([_tables(delivery) for delivery in backlog]))
             yield lane, self._step(arrived, now, plan, waiting, memory)
             plan.save(agenda, timer)
         stand_in.set(now + self.grid)
@@ -112,7 +113,7 @@ class SequenceFn(beam.DoFn):
     def _step(self, delivery: Envelope, frontier: float, plan: "_Agenda", waiting: Any, memory: Any) -> Envelope:
         nothing = {"arrivals": ARRIVALS.empty_table(), "rejects": NO_REJECTS}
         arrived = concat_named(
-            [nothing, *(Envelope.from_bytes(data).tables for data in waiting.read()), delivery.tables]
+            [nothing, *(_tables(Envelope.from_bytes(data)) for data in waiting.read()), _tables(delivery)]
         )
         waiting.clear()
         state = self.memory.recall(memory, delivery)
@@ -125,11 +126,16 @@ class SequenceFn(beam.DoFn):
         rejects = pa.concat_tables([self.sequencer.clean_rejects(arrived["rejects"]), step.rejects])
         count("words_ordered", len(step.chunk.words))
         count("records_rejected", len(rejects))
+        for name, amount in step.counts.items():
+            count(name, amount)
         gauge("open_conversations", len(step.state["open"]))
         gauge("lag_ms", round(1000 * delivery.header.get("lag", 0)))
         header = delivery.header | {"step": plan.step, "index": plan.index}
-        header |= {"words": len(step.chunk.words), "open": len(step.state["open"])}
+        header |= {"words": len(step.chunk.words), "open": self.sequencer.count_open(step.state)}
+        header["counted"] = dict(step.counts + Counter(delivery.header.get("counted", {})))
         tables = {"parts": pa.table(step.chunk.parts), "rejects": rejects}
+        if len(step.withdrawn):
+            tables[WITHDRAWN] = step.withdrawn
         resumed = {name: table for name, table in delivery.tables.items() if name.startswith(STATE)}
         return Envelope(header, tables | resumed | self.memory.remember(memory, delivery, step.state))
 
@@ -140,6 +146,11 @@ class SequenceFn(beam.DoFn):
             return -math.inf
         latest = np.sort(state["held"]["event"].to_numpy())[:_CATCH_UP_RECORDS][-1]
         return min(float(latest), time.time() - self.lateness)
+
+
+def _tables(delivery: Envelope) -> Tables:
+    """A delivery that an earlier release saved may lack columns."""
+    return {name: conform(table, ARRIVALS) if name == "arrivals" else table for name, table in delivery.tables.items()}
 
 
 def _not_before(delivery: Envelope, frontier: float) -> Envelope:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -30,6 +30,8 @@ RECORDS = pa.schema(
         "metadata": pa.string(),
         "source": pa.string(),  # The file or partition; with `position`, the record's position. Never null.
         "position": pa.int64(),  # Line, row, item or offset. It rises through the source and does not repeat.
+        # Set on the records of a finished file. Where two files hold the same speech, the higher revision is right.
+        "revision": pa.float64(),
     }
 )
 
@@ -75,9 +77,23 @@ class Reading:
         return len(self.records) + len(self.rejects)
 
 
+def with_revision(reading: Reading, revision: float) -> Reading:
+    return replace(
+        reading, records=with_column(reading.records, "revision", pa.repeat(float(revision), len(reading.records)))
+    )
+
+
+def with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, values)
+
+
+def seconds_of(timestamps: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Seconds since 1970, NaN where there is no date."""
+    return timestamps.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+
+
 def sent_seconds(records: pa.Table) -> np.ndarray:
-    """`sent_at` as seconds since 1970, NaN where there is none."""
-    return records["sent_at"].cast(pa.int64()).to_numpy() / 1e6
+    return seconds_of(records["sent_at"])
 
 
 def join_readings(readings: Sequence[Reading]) -> Reading:

@@ -20,6 +20,7 @@ OPEN_PARTS = pa.schema(
         "event": pa.float64(),  # When its latest record arrived.
         "at": pa.float64(),  # Where its latest record sorted.
         "clock": pa.float64(),
+        "ahead": pa.float64(),
         "origin": pa.float64(),
         "voices": pa.list_(VOICE),
         **{fact.name: fact.type for fact in FACTS},
@@ -53,7 +54,14 @@ def extend_parts(release: Release, before: pa.RecordBatch) -> tuple[pa.ListArray
         records, words, part, voice = records.filter(in_time), words.filter(in_time), part[in_time], voice[in_time]
 
     records = records.set_column(records.schema.get_field_index("speaker"), "speaker", voices.speakers.take(voice))
-    progress = Progress(running("clock", 0), running("end", 0), running("origin", np.nan), voices.words_said)
+    progress = Progress(
+        running("clock", 0),
+        running("end", 0),
+        running("origin", np.nan),
+        voices.words_said,
+        running("at", 0),
+        running("ahead", 0),
+    )
     placed = time_words(records, words, part, voice, voice - voices.offsets[part], progress)
     offsets = ragged.offsets_of(words)[ragged.offsets_for(part, len(before))]
     estimated = ragged.offsets_from(placed.field("timing").to_numpy() == Timing.ESTIMATED)[offsets]
@@ -63,6 +71,7 @@ def extend_parts(release: Release, before: pa.RecordBatch) -> tuple[pa.ListArray
         "event": event,
         "at": at,
         "clock": progress.clock,
+        "ahead": progress.ahead,
         "origin": progress.origin,
         "voices": voices.as_lists(),
         "word_count": running("word_count", 0) + np.diff(offsets),

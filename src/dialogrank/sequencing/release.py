@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
-from dialogrank.data.records import sent_seconds
+from dialogrank.data.records import make_records, seconds_of, sent_seconds
+from dialogrank.sequencing.occasions import credible, number_occasions
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,21 @@ def release_records(waiting: pa.Table, open_parts: pa.Table, watermark: float, i
     """Releases every record whose `event` the watermark has passed, with all those that come before it."""
     encoded = waiting["conversation_id"].combine_chunks().dictionary_encode()
     ids, conversation = encoded.dictionary, encoded.indices.to_numpy()
+    known = pc.index_in(ids, open_parts["conversation_id"].combine_chunks())
+    given, occasion = len(waiting), number_occasions(waiting, conversation, _spans(open_parts.take(known)))
+    if occasion.any():
+        waiting, conversation, occasion = _closing_earlier_occasions(waiting, conversation, occasion)
     event, ended = waiting["event"].to_numpy(), waiting["ended"].to_numpy()
 
-    order = _order_by(conversation, _sent(waiting), _alphabetical(waiting["source"]), waiting["position"].to_numpy())
+    is_added = np.arange(len(waiting)) >= given
+    sources, positions = _alphabetical(waiting["source"]), waiting["position"].to_numpy()
+    order = _order_by(conversation, occasion, is_added, _sent(waiting), sources, positions)
     conversation, ended = conversation[order], ended[order]
     opens = np.diff(conversation, prepend=-1) != 0
     opens[1:] |= ended[:-1]
     part, heads = np.cumsum(opens) - 1, np.flatnonzero(opens)
     is_first = np.diff(conversation[heads], prepend=-1) != 0
 
-    known = pc.index_in(ids, open_parts["conversation_id"].combine_chunks())
     resumed_at = open_parts["at"].take(known).fill_null(0).to_numpy()[conversation[heads]] * is_first
     seq = waiting["seq"].fill_null(np.iinfo(np.int64).max).to_numpy()[order]
     at = _fill_starts(waiting["start"].to_numpy()[order], part, seq, resumed_at)
@@ -60,8 +66,31 @@ def release_records(waiting: pa.Table, open_parts: pa.Table, watermark: float, i
         conversation_ids=pa.concat_arrays([ids.take(conversation[heads][has_news]), silent]),
         is_first=np.append(is_first[has_news], np.ones(len(silent), bool)),
         closed=np.append(closed[has_news], np.ones(len(silent), bool)),
-        held=waiting.take(order[~released]),
+        held=waiting.take(order[~released & ~is_added[order]]),
     )
+
+
+def _spans(parts: pa.Table) -> np.ndarray:
+    started = credible(seconds_of(parts["started_at"]))
+    return np.column_stack([started, started + parts["end"].to_numpy()])
+
+
+def _closing_earlier_occasions(
+    waiting: pa.Table, conversation: np.ndarray, occasion: np.ndarray
+) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    """Adds a close before each later occasion of an id, which comes due with that occasion's first record."""
+    later = np.flatnonzero(occasion)
+    later = later[np.argsort(waiting["event"].to_numpy()[later], kind="stable")]
+    firsts = later[np.unique(conversation[later].astype(np.int64) << 32 | occasion[later], return_index=True)[1]]
+    closes = make_closes(waiting["conversation_id"].take(firsts)).append_column("event", waiting["event"].take(firsts))
+    joined = pa.concat_tables([waiting, closes])
+    return joined, np.append(conversation, conversation[firsts]), np.append(occasion, occasion[firsts] - 1)
+
+
+def make_closes(ids: pa.Array | pa.ChunkedArray, **columns: object) -> pa.Table:
+    """Closes that no source sent."""
+    positions = np.zeros(len(ids), np.int64)
+    return make_records({"conversation_id": ids, "ended": True, "source": "", "position": positions, **columns})
 
 
 def _sent(records: pa.Table) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The sequencer: takes records as they arrive and gives chunks."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 from math import inf
@@ -11,16 +12,18 @@ import pyarrow.compute as pc
 from dialogrank.analyses.stage import take_state
 from dialogrank.arrays import ragged
 from dialogrank.arrays.hashing import hash_strings
-from dialogrank.data.chunk import FACTS, PARTS, Chunk
-from dialogrank.data.ipc import Tables, tidied
+from dialogrank.data.chunk import FACTS, KEY, PARTS, Chunk
+from dialogrank.data.ipc import Tables, conform, tidied
 from dialogrank.data.records import NO_REJECTS, RECORDS, TIMESTAMP
 from dialogrank.formats.reading import read_metadata
+from dialogrank.sequencing.exports import EXPORTS, admit_exports, note_parts, withdraw
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import joined_rows, metadata_maps
 from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
 from dialogrank.sequencing.privacy import mask_chunk, mask_rejects
 from dialogrank.sequencing.release import Release, release_records
-from dialogrank.sequencing.repeats import SEEN, drop_repeats
+from dialogrank.sequencing.repeats import SEEN, drop_repeats, may_repeat
+from dialogrank.sequencing.versions import drop_earlier_versions
 from dialogrank.settings import Settings
 from dialogrank.storage.locations import open_file
 
@@ -34,6 +37,8 @@ class Step:
     chunk: Chunk
     rejects: pa.Table
     state: Tables
+    counts: Counter[str]  # What is worth telling the user, such as the copies that were left out.
+    withdrawn: pa.Table  # The `KEY` of parts that a corrected file has replaced. Their rows must go.
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,18 @@ class Sequencer:
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""
-        step = self._advance(_initial_state(), arrivals(records, inf), inf, by_position=False)
+        step = self.whole(records)
         return step.chunk, step.rejects
+
+    def whole(self, records: pa.Table) -> Step:
+        """The one step that takes all the records of some conversations."""
+        return self._advance(_initial_state(), arrivals(records, inf), inf, is_live=False)
 
     def advance(self, state: Tables | None, arrived: pa.Table, watermark: float) -> Step:
         """Takes `ARRIVALS` and releases what the watermark has passed. An infinite one closes everything."""
-        return self._advance(state or _initial_state(), arrived, watermark, by_position=True)
+        # What an earlier release saved may lack tables and columns.
+        known = {name: conform((state or {}).get(name, none), none.schema) for name, none in _initial_state().items()}
+        return self._advance((state or {}) | known, conform(arrived, ARRIVALS), watermark, is_live=True)
 
     def next_release(self, state: Tables) -> float:
         """The watermark at which a held record will go on."""
@@ -70,27 +81,48 @@ class Sequencer:
         """The watermark at which the conversation that has been silent longest will close."""
         return state["open"]["event"].to_numpy().min(initial=inf) + self.idle
 
+    def count_open(self, state: Tables) -> int:
+        """The conversations that have an open part, or words that are still held."""
+        held = state["held"]["conversation_id"].filter(state["held"]["text"].is_valid()).unique()
+        return len(state["open"]) + pc.is_in(held, state["open"]["conversation_id"].combine_chunks()).false_count
+
     def clean_rejects(self, rejects: pa.Table) -> pa.Table:
         return mask_rejects(rejects) if self.mask and len(rejects) else rejects
 
-    def _advance(self, state: Tables, arrived: pa.Table, watermark: float, by_position: bool) -> Step:
-        seen, conflicts = state["seen"], NO_REJECTS
-        # An archive reads each position once, so there only `seq` can reveal a repeat.
-        if by_position or arrived["seq"].null_count < len(arrived):
-            arrived = arrived.sort_by([("event", "ascending"), ("source", "ascending"), ("position", "ascending")])
-            arrived, conflicts, seen = drop_repeats(arrived, seen)
-        release = release_records(pa.concat_tables([state["held"], arrived]), state["open"], watermark, self.idle)
+    def _advance(self, state: Tables, arrived: pa.Table, watermark: float, is_live: bool) -> Step:
+        seen, held, exports, conflicts = state["seen"], state["held"], state["exports"], [NO_REJECTS]
+        counts, withdrawn = Counter[str](), KEY.empty_table()
+        arrived, counts["copied_conversations"] = drop_earlier_versions(arrived)
+        if is_live:
+            admitted = admit_exports(arrived, exports)
+            arrived, exports = admitted.arrived, admitted.exports
+            counts["copied_conversations"] += admitted.copies
+            conflicts.append(admitted.rejects)
+            if len(admitted.replaced):
+                held, seen, withdrawn = withdraw(admitted.replaced, state)
+        if is_live or may_repeat(arrived):
+            # Of a record that files hold twice, the latest revision stays. Of a message, the first to come.
+            order = [
+                ("event", "ascending"),
+                ("revision", "descending"),
+                ("source", "ascending"),
+                ("position", "ascending"),
+            ]
+            arrived, rejected, seen, counts["copied_records"] = drop_repeats(arrived.sort_by(order), seen)
+            conflicts.append(rejected)
+        release = release_records(pa.concat_tables([held, arrived]), state["open"], watermark, self.idle)
 
         before, others = take_state(state["open"], release.conversation_ids)
         before = before.take(pa.array(np.arange(len(before)), mask=~release.is_first))
         words, after, late = extend_parts(release, before)
         word_count = after["word_count"].to_numpy()
-        closed = release.closed | ((word_count >= MAX_WORDS) & by_position)
+        closed = release.closed | ((word_count >= MAX_WORDS) & is_live)
         part, closes = _number_parts(release, closed & (word_count > 0), state["closes"])
         chunk = self._chunk(after, part, closed, words)
 
         new_state = {
             "held": release.held,
+            "exports": note_parts(exports, release, part),
             "open": pa.concat_tables([others, pa.table(after.filter(~closed))]),
             "closes": tidied(closes[-self.remembered_closes :]),
         }
@@ -99,7 +131,7 @@ class Sequencer:
         new_state["seen"] = tidied(seen)
         if self.mask:
             chunk, new_state["masking"] = mask_chunk(chunk, state.get("masking"))
-        return Step(chunk, self.clean_rejects(pa.concat_tables([conflicts, late])), new_state)
+        return Step(chunk, self.clean_rejects(pa.concat_tables([*conflicts, late])), new_state, +counts, withdrawn)
 
     def _chunk(self, parts: pa.RecordBatch, part: np.ndarray, closed: np.ndarray, words: pa.ListArray) -> Chunk:
         columns = {name: parts[name] for name in ("conversation_id", *FACTS.names)}
@@ -128,7 +160,7 @@ def arrivals(records: pa.Table, event: float | np.ndarray) -> pa.Table:
 
 @cache
 def _initial_state() -> Tables:
-    schemas = {"held": ARRIVALS, "open": OPEN_PARTS, "closes": CLOSES, "seen": SEEN}
+    schemas = {"held": ARRIVALS, "open": OPEN_PARTS, "closes": CLOSES, "seen": SEEN, "exports": EXPORTS}
     return {name: schema.empty_table() for name, schema in schemas.items()}
 
 

@@ -13,6 +13,7 @@ from dialogrank.data.chunk import WORD, Timing
 
 WORD_SECONDS = 0.4  # 150 words a minute.
 TURN_GAP_SECONDS = 0.5
+FAR_BEHIND = 600.0  # Seconds. Speech this far behind the clock shows that a wrong time has set the clock ahead.
 _IS_ASCII_ALNUM = np.array([bytes([byte]).isalnum() for byte in range(256)])
 
 
@@ -52,6 +53,8 @@ class Progress:
     end: np.ndarray
     origin: np.ndarray  # The wall-clock second at which the part began, or NaN.
     words_said: np.ndarray  # By voice: a speaker within a part.
+    latest: np.ndarray  # Where its latest record sorted, before these.
+    ahead: np.ndarray  # By how much its clock is ahead of its speech.
 
 
 def time_words(
@@ -64,8 +67,21 @@ def time_words(
     )
     offsets = ragged.offsets_of(words)
     sizes, record = np.diff(offsets), ragged.owners(offsets)
+    is_behind = start < at.latest[part] - FAR_BEHIND
     times, word_index = _spread(
-        offsets, part, voice, start, end, is_word, wall_clock, at.clock, at.end, at.origin, at.words_said
+        offsets,
+        part,
+        voice,
+        start,
+        end,
+        is_word,
+        wall_clock,
+        at.clock,
+        at.end,
+        at.origin,
+        at.words_said,
+        is_behind,
+        at.ahead,
     )
     timing = np.where(np.isnan(start + end), Timing.ESTIMATED, np.where(is_word, Timing.WORD, Timing.SEGMENT))
     opens_turn, ends_turn = np.zeros((2, len(record)), bool)
@@ -100,6 +116,8 @@ def _spread(
     last_end: np.ndarray,
     origin: np.ndarray,
     words_said: np.ndarray,
+    is_behind: np.ndarray,
+    ahead: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     times = np.empty((3, offsets[-1]))
     word_index = np.empty(offsets[-1], np.int32)
@@ -115,10 +133,14 @@ def _spread(
             start, end = max(start - origin[row], 0.0), end - origin[row]
         end = start + WORD_SECONDS * count if np.isnan(end) else max(end, start)
         last_end[row] = max(last_end[row], end)
+        # The clock never goes back. It runs on from where it is, or windows and acts would stand still.
+        if is_behind[record] and start + ahead[row] < clock[row] - FAR_BEHIND:
+            ahead[row] = clock[row] - start
+        lead = ahead[row] if start < clock[row] - FAR_BEHIND else 0.0
         for n in range(count):
             times[0, first + n] = start + (end - start) * n / count
             times[1, first + n] = end if n + 1 == count else start + (end - start) * (n + 1) / count
-            clock[row] = max(clock[row], times[0, first + n])
+            clock[row] = max(clock[row], times[0, first + n] + lead)
             times[2, first + n] = clock[row]
             word_index[first + n] = words_said[voice[record]]
             words_said[voice[record]] += 1
