@@ -29,7 +29,7 @@ MARKERS = {"zeppelin": "any word", "quagmire": "a message's last word"}
 ANYWHERE, LAST = MARKERS
 
 
-def kills(broker: type | None, count: int, chats: Path, work: Path) -> str:
+def kills(broker: type | None, count: int, chats: Path, work: Path, gently: bool = False) -> str:
     run("analyze", chats, "-o", work / "batch", "--index", work / "index", "--model", "fast", check=True)
     with ExitStack() as stack:
         to = source = work / "in"
@@ -39,11 +39,12 @@ def kills(broker: type | None, count: int, chats: Path, work: Path) -> str:
         arguments = [source, "--index", work / "index", "-o", work / "out", "--model", "fast"]
         # Paced to last about as long as the kills do.
         with running("replay", chats, "--to", to, "--speed", 10, "--stagger", count / 25) as replay:
-            kill_and_resume(arguments, count, seed=0, longest=4)
+            kill_and_resume(arguments, count, seed=0, longest=4, gently=gently)
             replay.wait()
         run("stream", *arguments, "--until-idle", 2, check=True)
     assert_same_rows(tables_in(work / "out"), tables_in(work / "batch"))
-    return f"{count} kills: all tables equal the batch result ({count_in(work / 'out', 'words'):,} words)"
+    stops = "SIGTERMs" if gently else "kills"
+    return f"{count} {stops}: all tables equal the batch result ({count_in(work / 'out', 'words'):,} words)"
 
 
 def load(chats: Path, work: Path, calls: int = 5_000, seconds: int = 200) -> str:
@@ -160,6 +161,8 @@ def _resident_mb(process: subprocess.Popen) -> int:
 TRIALS: dict[str, Callable[[Path, Path], str]] = {
     "kills-folder": partial(kills, None, 20),
     "kills-kafka": partial(kills, Kafka, 20),
+    "redeploys-folder": partial(kills, None, 20, gently=True),
+    "redeploys-kafka": partial(kills, Kafka, 20, gently=True),
     "kills-pubsub": partial(kills, PubSub, 5),
     "load": load,
     "backlog": backlog,

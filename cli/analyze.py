@@ -7,6 +7,7 @@ added to instead.
 import argparse
 import time
 
+from dialogrank.cli.input_notes import input_notes
 from dialogrank.cli.job_options import add_inputs, add_job_options, job_settings
 
 
@@ -15,7 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the folder for the results")
     parser.add_argument("--index", metavar="DIR", help="rank against this index (by default, one built in OUT/index)")
     about = "add to the tables in OUT, reading only new or changed files"
-    parser.add_argument("--append", action="store_true", help=about)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--append", action="store_true", help=about)
+    about = "replace OUT even if that throws away appended conversations which are not in INPUT"
+    mode.add_argument("--replace", action="store_true", help=about)
     add_job_options(parser)
 
 
@@ -29,8 +33,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, runner = job_settings(arguments), Runner(arguments.beam_flags)
     with batch_progress(*WORD_COUNTERS.values()):
-        published = analyze(arguments.inputs, arguments.output, arguments.index, settings, runner, arguments.append)
-    if not published:
-        print(f"Nothing new: {arguments.output} stays as it is")
+        unchanged = analyze(
+            arguments.inputs, arguments.output, arguments.index, settings, runner, arguments.append, arguments.replace
+        )
+    if unchanged:
+        print(
+            f"Nothing new: {arguments.output} stays as it is",
+            *input_notes({"copied_files": unchanged.copies}),
+            sep="\n",
+        )
     elif not runner.detaches:
         print_summary(arguments.output, time.monotonic() - started)

@@ -10,9 +10,9 @@ from dialogrank.errors import DialogrankError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ids", nargs="+", metavar="ID", help="a conversation_id, as the tables give it")
+    parser.add_argument("ids", nargs="+", metavar="ID", help="a conversation_id, or the end of a transcript's path")
     parser.add_argument("-o", "--output", metavar="OUT", help="the output of `analyze`, or of a stopped `stream`")
-    about = "an index folder; may be repeated (by default, the one that OUT was ranked against)"
+    about = "an index folder, besides those that OUT was ranked against; may be repeated"
     parser.add_argument("--index", action="append", default=[], metavar="DIR", help=about)
     parser.epilog = "Beam's flags for a file system, such as --s3_endpoint_url, are passed on. Put them last."
     parser.set_defaults(beam_flags=[])
@@ -34,6 +34,10 @@ def run(arguments: argparse.Namespace) -> None:
         lines += [f"  {counted(count, 'version')} of {index}" for index, count in outcome.versions.items()]
     if before := len(ids) - len(outcome.found) - len(outcome.unknown):
         lines.append(f"{counted(before, 'conversation')} had been forgotten before")
+    lines += [f"Not changed: {file}. If it is a saved report, it may still show them" for file in outcome.reports]
+    lines += [
+        f"Not found: the index {index}. If it was moved, run this again with --index" for index in outcome.lost_indexes
+    ]
     for line in lines:
         print(plain(line))
     if outcome.unknown:

@@ -74,10 +74,10 @@ def run(arguments: argparse.Namespace) -> None:
         return
     before = summary.index_if_any(folder)
     with batch_progress("words_counted"):
-        published = build_index(
+        unchanged = build_index(
             arguments.inputs, folder, settings, runner, Upkeep(arguments.update, since, arguments.keep_versions)
         )
-    if not published:
-        summary.print_unchanged(folder)
+    if unchanged:
+        summary.print_unchanged(folder, unchanged.copies)
     elif not runner.detaches:
         summary.print_published(folder, before, time.monotonic() - started)

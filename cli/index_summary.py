@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from dialogrank.cli.input_notes import input_notes
 from dialogrank.cli.terminal import counted, plain
 from dialogrank.data.records import describe_reject
 from dialogrank.errors import DialogrankError
@@ -22,9 +23,11 @@ def index_if_any(folder: str) -> Index | None:
     return None
 
 
-def print_unchanged(folder: str) -> None:
+def print_unchanged(folder: str, copies: int) -> None:
     manifest = store.read_manifest(store.current_version(locate(folder)))
     print(plain(f"Nothing new: version {manifest['version']} stays in service at {folder}, with {_size(manifest)}"))
+    for line in input_notes({"copied_files": copies}):
+        print(line)
 
 
 def print_published(folder: str, before: Index | None, seconds: float) -> None:
@@ -36,8 +39,7 @@ def print_published(folder: str, before: Index | None, seconds: float) -> None:
     if before:
         lines[-1] += f": {counted(run['added'], 'conversation')} added, {run['removed']:,} removed"
         lines += _movers(before, store.read_version(version))
-    if run["skipped_files"]:
-        lines.append(f"Skipped   {counted(run['skipped_files'], 'file')}, not transcripts")
+    lines += input_notes(run)
     if run["rejects"]:
         lines.append(f"Rejected  {counted(run['rejects'], 'record')}, kept in {folder}/rejects")
         first = (locate(folder) / run["reject_files"][0]).read_table().slice(0, _REJECTS)

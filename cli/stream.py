@@ -1,7 +1,8 @@
 """Analyze conversations while they happen.
 
-Alerts go to standard output as JSON lines, and tables appear in OUT as it runs. Ctrl-C closes the open conversations
-and stops. After a crash, the same command carries on with nothing lost or repeated.
+Alerts go to standard output as JSON lines, and tables appear in OUT as it runs. Ctrl-C or SIGTERM suspends it. After
+that, or after a crash, the same command carries on with nothing lost or repeated. The end of the input, or
+--until-idle, closes the open conversations.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING
 from dialogrank.cli.cluster_options import add_cluster_options, launch
 from dialogrank.cli.job_options import add_job_options, job_settings
 from dialogrank.cli.kafka_options import add_kafka_options, kafka_settings
-from dialogrank.cli.terminal import plain, status_line
+from dialogrank.cli.terminal import counted, plain, status_line
 from dialogrank.pipelines.live.settings import LiveSettings
 
 if TYPE_CHECKING:
@@ -59,24 +60,30 @@ def run(arguments: argparse.Namespace) -> None:
     settings, runner, status = job_settings(arguments), Runner(arguments.beam_flags), Status()
     if not runner.is_local:
         for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGTERM, signal.SIG_DFL)):
-            signal.signal(number, handler)  # There is nothing here to drain.
+            signal.signal(number, handler)  # There is nothing here to suspend.
         launch(arguments, settings, live, runner)
         return
     with status_line(_describer(status)):
         stream(arguments.source, arguments.output, arguments.index, settings, live, runner, stop, status)
     print_summary(arguments.output, time.monotonic() - started, file=sys.stderr)
+    if status.open_conversations:
+        print(
+            f"\nSuspended with {counted(status.open_conversations, 'conversation')} open. The same command carries on. "
+            "To close what is open, add --until-idle 0.",
+            file=sys.stderr,
+        )
 
 
 def _stop_on_signal() -> threading.Event:
-    """The first signal drains. A second ends the process at once, which the journal makes safe."""
+    """The first signal suspends the stream. A second ends the process at once, which the journal makes safe."""
     stop = threading.Event()
 
-    def drain(number: int, _: object) -> None:
+    def suspend(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
         stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, drain)
+        signal.signal(number, suspend)
     return stop
 
 

@@ -5,6 +5,7 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.cli.input_notes import input_notes
 from dialogrank.cli.terminal import counted, plain
 from dialogrank.data.records import describe_reject
 from dialogrank.storage.locations import locate
@@ -24,8 +25,8 @@ def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> No
     if len(unusual):
         lines += ["", f"Unusual   {counted(len(unusual), 'conversation')}"]
         lines += [f"  {name}  {', '.join(terms)}" for name, terms in _with_tags(output, unusual)]
-    if counts.get("skipped_files"):
-        lines += ["", f"Skipped   {counted(counts['skipped_files'], 'file')}, not transcripts"]
+    if notes := input_notes(counts):
+        lines += ["", *notes]
     if counts["rejects"]:
         lines += ["", f"Rejected  {counted(counts['rejects'], 'record')}, kept in {folder}/rejects"]
         lines += [f"  {describe_reject(reject)}" for reject in output.dataset("rejects").head(3).to_pylist()]

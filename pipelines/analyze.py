@@ -1,13 +1,16 @@
 """The main job: transcripts to tables."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import apache_beam as beam
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.analyses.analysis import Scope
@@ -19,26 +22,30 @@ from dialogrank.pipelines.index import Upkeep, build_index, check_updatable, dra
 from dialogrank.pipelines.output_folder import (
     INDEX_COPIES,
     OWN_INDEX,
+    REPORT,
     claim_output,
     copy_index,
     counts_less,
     files_in_use,
+    finish_report,
+    remember_indexes,
     replace_dropped,
     run_record,
     share_model,
+    stage_report,
 )
 from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
-from dialogrank.report import write_report
 from dialogrank.settings import Settings
 from dialogrank.storage import index_store as store
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
 from dialogrank.storage.inputs import list_inputs
-from dialogrank.storage.locations import Location, locate
+from dialogrank.storage.locations import Location, is_draft, is_url, locate
+from dialogrank.storage.outlines import output_outlines
 from dialogrank.storage.output import RUN, Output
 from dialogrank.storage.publishing import WORK, Change, claim
-from dialogrank.storage.removal import add_forgotten, read_forgotten
 from dialogrank.storage.table_files import table_files
 from dialogrank.transforms.branches import FindSalience, TagActs
 from dialogrank.transforms.index import BuildIndex
@@ -46,11 +53,18 @@ from dialogrank.transforms.write import WriteTables
 
 
 def analyze(
-    inputs: Sequence[str], folder: str, index: str | None, settings: Settings, runner: Runner, append: bool = False
-) -> bool:
+    inputs: Sequence[str],
+    folder: str,
+    index: str | None,
+    settings: Settings,
+    runner: Runner,
+    append: bool = False,
+    discard: bool = False,
+) -> ReadPlan | None:
     """Replaces the folder's earlier output, or adds to it, all at once and only on success.
 
-    With no `index`, builds or updates one in the folder. Returns False if there was nothing new to append.
+    With no `index`, builds or updates one in the folder. Appended conversations that the input lacks are thrown away
+    only with `discard`. If there is nothing new to append, it returns what it found.
     """
     out = locate(folder)
     own, leave_out = out / OWN_INDEX, list(filter(None, [folder, index, settings.metadata]))
@@ -59,29 +73,36 @@ def analyze(
         store.current_version(locate(index))
     with claim_output(out, "analyze", append) as earlier, Change.begin(out) as change, ExitStack() as stack:
         staged, kept = change.staged, earlier if append else None
-        input_manifest = InputManifest.read(out / WORK) if (out / WORK / INPUT_MANIFEST).exists() else InputManifest()
+        manifest = InputManifest.read(out / WORK) if (out / WORK / INPUT_MANIFEST).exists() else InputManifest()
         if kept:
             _check_appendable(out, kept, index, settings)
-        read_plan = ReadPlan.of(listed, input_manifest, read_forgotten(out, own), adds=bool(kept))
-        if kept and not read_plan.has_news:
-            read_plan.follow_moves(out / WORK)
-            return False
-        if kept and not index and not _in_step(own, input_manifest):
+        plan = ReadPlan.of(listed, manifest, Forgotten.read(out, own), adds=bool(kept))
+        if kept and not plan.has_news:
+            plan.follow_moves(out / WORK)
+            finish_report(out)
+            return plan
+        was_appended = bool(earlier) and not discard and _was_appended(out, manifest)
+        if kept:
+            plan = replace(plan, outlines=output_outlines(out))
+        elif was_appended:
+            plan = replace(plan, outlines=_not_listed(out, manifest, plan))
+        remember_indexes(out, index)
+        if kept and not index and not _in_step(own, manifest):
             index = own.path
             if not runner.detaches:
                 build_index(inputs, own.path, settings, runner, Upkeep(update=True))
         keep_index = bool(kept) or (index is not None and locate(index) == own)
         if not index or (not keep_index and store.version_if_any(own)):
             stack.enter_context(claim(own, store.is_index_file))
-        if not index and len(read_plan.forgotten):
-            add_forgotten(own, read_plan.forgotten)
+        if not index and plan.forgotten:
+            plan.forgotten.add_to(own)
 
         shared = share_model(settings, staged, runner)
         base = store.current_version(own) if kept and not index else None
         if base:
             check_updatable(base, settings)
         given = copy_index(store.current_version(locate(index)), staged) if index else None
-        draft = draft_version(staged / OWN_INDEX, change.name, settings, read_plan, base)
+        draft = draft_version(staged / OWN_INDEX, change.name, settings, plan, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> Iterator[beam.PCollection]:
             version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
@@ -90,11 +111,13 @@ def analyze(
             yield chunks | TagActs(settings=shared) | "WriteActs" >> WriteTables(staged.path)
             yield chunks | FindSalience(version, shared) | "WriteSalience" >> WriteTables(staged.path)
 
-        record = partial(run_record, "analyze", shared, runner.name, inputs=list(inputs))
+        record = partial(
+            run_record, "analyze", shared, runner.name, inputs=list(inputs), appended=append or was_appended
+        )
         stored, counts = (table_files(out), kept["counts"]) if kept else ([], {})
         publish = _Publish(change, record, given, draft, version_facts(settings, base), stored, counts, keep_index)
-        run_over_archive(read_plan, stored, settings, runner, change, process, publish)
-    return True
+        run_over_archive(plan, stored, settings, runner, change, process, publish)
+    return None
 
 
 def _check_appendable(out: Location, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
@@ -105,6 +128,25 @@ def _check_appendable(out: Location, earlier: dict[str, Any], index: str | None,
     origin = out / earlier["index"] / store.ORIGIN
     if not index and origin.exists():
         raise DialogrankError(f"the output in {out} was ranked against {origin.read_json()}: give it as --index")
+
+
+def _was_appended(out: Location, manifest: InputManifest) -> bool:
+    output = Output(out)
+    if "appended" in output.run:
+        return output.run["appended"]
+    # Format 1 does not say. An append shows as a second index version, or as files that its last run did not list.
+    roots = tuple(
+        os.path.realpath(os.path.join(manifest.base, re.split(r"[*?\[]", each)[0])) for each in output.run["inputs"]
+    )
+    unlisted = any(not (is_url(entry.path) or entry.path.startswith(roots)) for entry in manifest.sources.values())
+    return unlisted or len(output.table("conversations", ["index_version"])[0].unique()) > 1
+
+
+def _not_listed(out: Location, stored: InputManifest, plan: ReadPlan) -> pa.Table:
+    """The outlines of the stored conversations that came, if only in part, from files that this run will not read."""
+    digests = {entry.digest for entry in plan.manifest.sources.values()} - {""}
+    ids = stored.conversations(name for name, entry in stored.sources.items() if entry.digest not in digests)
+    return output_outlines(out, pa.array(ids, pa.string()))
 
 
 def _in_step(index: Location, input_manifest: InputManifest) -> bool:
@@ -126,34 +168,38 @@ class _Publish:
 
     def __call__(self, written: Written) -> None:
         out, staged, version = self.change.folder, self.change.staged, self.draft.version
+        if lost := written.missing:
+            raise DialogrankError(
+                f"{out} has been appended to, and this input lacks {len(lost):,} of its conversations, such as "
+                f"{min(lost)!r}: add to it with --append, or throw them away with --replace"
+            )
         new, gone = replace_dropped(staged, self.stored, written.dropped, written.files)
         ranks = self.given or copy_index(version, staged)
         if not self.given:
-            built = [
-                *store.seal_version(version, written.input_manifest, self.index_facts),
-                store.put_in_service(version),
-            ]
+            written.write_history(version)
+            built = [*store.seal_version(version, self.index_facts), store.put_in_service(version)]
             new += [f"{OWN_INDEX}/{file}" for file in built]
-        written.input_manifest.write(staged / WORK)
+        new += [*(f"{WORK}/{file}" for file in written.write_history(staged / WORK)), stage_report(staged)]
         (staged / RUN).write_json(self.record(ranks, counts=self._counts(written)))
-        new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), f"{WORK}/{INPUT_MANIFEST}", RUN]
+        new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), RUN]
         self.change.commit(new, remove=[RUN, *gone, *self._superseded(ranks)])
         if self.draft.base:
             store.prune(out / OWN_INDEX, self.index_facts["keep_versions"])
-        write_report(Output(out))
+        finish_report(out)
 
     def _counts(self, written: Written) -> dict[str, int]:
         conversations = (self.change.staged / file for file in written.files if file.startswith("conversations/"))
         words = sum(pc.sum(file.read_table(columns=["word_count"])[0]).as_py() for file in conversations)
         counts = Counter(counts_less(self.counts, written.dropped))
         counts.update(written.rows, words=words)
-        inputs = {"files": files_in_use(written.input_manifest), "skipped_files": written.skipped_inputs}
+        inputs = {"files": files_in_use(written.manifest), **written.counts}
         return inputs | {name: counts[name] for name in ("words", *TABLES)}
 
     def _superseded(self, ranks: str) -> list[str]:
         out, kept = self.change.folder, {RUN, *self.stored}
-        results = [
-            file for file in out.files() if not file.startswith((f"{WORK}/", f"{OWN_INDEX}/")) and file not in kept
+        results = [file for file in (*table_files(out), REPORT) if file not in kept]
+        results += [
+            file for file in out.files() if is_draft(file) and not file.startswith((f"{WORK}/", f"{OWN_INDEX}/"))
         ]
         copies = [f"{INDEX_COPIES}/{name}" for name in (out / INDEX_COPIES).entries()]
         results += [f"{copy}/{store.ORIGIN}" if copy == ranks else copy for copy in copies]

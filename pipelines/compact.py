@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from dialogrank.analyses.registry import TABLES
-from dialogrank.pipelines.output_folder import claim_output
+from dialogrank.pipelines.output_folder import check_output, claim_output, finish_report
 from dialogrank.storage.locations import Location, locate
-from dialogrank.storage.output import Output, read_run
+from dialogrank.storage.output import RUN, Output
 from dialogrank.storage.parquet import to_parquet
 from dialogrank.storage.publishing import Change
 
@@ -17,7 +17,8 @@ _FILE_BYTES = 256 << 20  # Uncompressed.
 def compact(folder: str) -> tuple[int, int]:
     """Returns the number of files before and after."""
     out = locate(folder)
-    with claim_output(out, read_run(out)["command"]), Change.begin(out) as change:
+    check_output(out)
+    with claim_output(out, None), Change.begin(out) as change:
         output = Output(out)
         before = sum(len(output.files(name)) for name in TABLES)
         old: list[str] = []
@@ -28,7 +29,11 @@ def compact(folder: str) -> tuple[int, int]:
                     old += [file.path.removeprefix(f"{out}/") for file in group]
                     new.append(f"{name}/part-{change.name}-{len(new):05}.parquet")
                     (change.staged / new[-1]).write(to_parquet(pa.concat_tables(group.values())))
-        change.commit(new, remove=old)
+        (change.staged / RUN).write_json(
+            output.run
+        )  # It is absent while the tables are, so nobody takes them for whole.
+        change.commit([*new, RUN], remove=[RUN, *old])
+        finish_report(out)
     return before, before - len(old) + len(new)
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from dialogrank.analyses.analysis import Scope
 from dialogrank.analyses.binding import refuse_changes
+from dialogrank.data.chunk import part_names
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
 from dialogrank.pipelines.read_plan import ReadPlan
@@ -20,14 +21,16 @@ from dialogrank.pipelines.runner import Runner
 from dialogrank.salience.sample import part_hashes
 from dialogrank.settings import Settings
 from dialogrank.storage import index_store as store
+from dialogrank.storage.forgotten import Forgotten
+from dialogrank.storage.impact import too_old
 from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.inputs import InputFile, list_inputs
 from dialogrank.storage.locations import Location, locate
+from dialogrank.storage.outlines import index_outlines
 from dialogrank.storage.publishing import Change, claim
-from dialogrank.storage.removal import id_hashes, read_forgotten
+from dialogrank.storage.removal import id_hashes
 from dialogrank.transforms.index import BuildIndex
-from dialogrank.transforms.updates import too_old
 
 KEEP_VERSIONS = 5
 _LANES_A_SHARD = 16
@@ -42,8 +45,8 @@ class Upkeep:
 
 def build_index(
     inputs: Sequence[str], folder: str, settings: Settings, runner: Runner, upkeep: Upkeep | None = None
-) -> bool:
-    """Publishes a new version. Returns False, having published nothing, if an update finds nothing new."""
+) -> ReadPlan | None:
+    """Publishes a new version. If an update finds nothing new, it publishes nothing and returns what it found."""
     target, upkeep = locate(folder), upkeep or Upkeep()
     listed = list_inputs(inputs, leave_out=[folder, *filter(None, [settings.metadata])])
     with claim(target, store.is_index_file), Change.begin(target) as change:
@@ -56,25 +59,23 @@ def build_index(
         keep = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS)
         if base:
             check_updatable(base, settings)
-            read_plan = _news(listed, base, input_manifest, upkeep.since)
-            if not read_plan.has_news and Settings.from_json(known["settings"]) == _learned_under(settings):
-                read_plan.follow_moves(base)
+            plan = _news(listed, base, input_manifest, upkeep.since)
+            if not plan.has_news and Settings.from_json(known["settings"]) == _learned_under(settings):
+                plan.follow_moves(base)
                 store.prune(target, keep)
-                return False
+                return plan
         else:
-            read_plan = replace(
-                ReadPlan.of(listed, input_manifest, read_forgotten(target), adds=False), since=upkeep.since
-            )
-        draft = draft_version(change.staged, change.name, settings, read_plan, base)
+            plan = replace(ReadPlan.of(listed, input_manifest, Forgotten.read(target), adds=False), since=upkeep.since)
+        draft = draft_version(change.staged, change.name, settings, plan, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> list[beam.PCollection]:
             return [index_receipt(chunks | BuildIndex(draft, removals))]
 
         rejects = [f"rejects/{file}" for file in (target / "rejects").files() if file.endswith(".parquet")]
-        facts = version_facts(settings, sound, read_plan.since) | {"keep_versions": keep}
-        publish = partial(_publish, change, draft, current, facts, len(read_plan.files), [] if base else rejects)
-        run_over_archive(read_plan, rejects if base else [], settings, runner, change, process, publish)
-    return True
+        facts = version_facts(settings, sound, plan.since) | {"keep_versions": keep}
+        publish = partial(_publish, change, draft, current, facts, len(plan.files), [] if base else rejects)
+        run_over_archive(plan, rejects if base else [], settings, runner, change, process, publish)
+    return None
 
 
 def roll_back(folder: str, wanted: str = "") -> None:
@@ -98,8 +99,8 @@ def check_updatable(version: Location, settings: Settings) -> None:
     refuse_changes(store.read_manifest(version), settings, Scope.INDEX, what, "build it anew from all the input")
 
 
-def draft_version(folder: Location, name: str, settings: Settings, read_plan: ReadPlan, base: Location | None) -> Draft:
-    shards = store.read_manifest(base)["shards"] if base else lanes_for(read_plan) // _LANES_A_SHARD
+def draft_version(folder: Location, name: str, settings: Settings, plan: ReadPlan, base: Location | None) -> Draft:
+    shards = store.read_manifest(base)["shards"] if base else lanes_for(plan) // _LANES_A_SHARD
     return Draft(folder / "versions" / name, settings, shards, base)
 
 
@@ -120,25 +121,25 @@ def _learned_under(settings: Settings) -> Settings:
     return replace(settings, model=Settings.model, metadata=None)
 
 
-def _news(listed: list[InputFile], base: Location, input_manifest: InputManifest, since: float | None) -> ReadPlan:
+def _news(listed: list[InputFile], base: Location, manifest: InputManifest, since: float | None) -> ReadPlan:
     """What an update reads and removes. To reach further back than before, it reads every listed file again."""
     before = store.read_manifest(base)["since"]
     since = before if since is None else since
-    forgotten = read_forgotten(store.folder_of(base))
+    forgotten, outlines = Forgotten.read(store.folder_of(base)), index_outlines(base)
     if since is None:
-        return ReadPlan.of(listed, input_manifest, forgotten, adds=True)
+        return replace(ReadPlan.of(listed, manifest, forgotten, adds=True), outlines=outlines)
     catalogue = store.read_catalogue(base)
-    input_manifest = input_manifest.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
-    read_plan = ReadPlan.of(listed, input_manifest, forgotten, adds=True, again=before is not None and since < before)
-    aged = too_old(catalogue, id_hashes(input_manifest.older_than(since)), since)
-    recalled = _new_references(catalogue, store.read_version(base).sample, aged) if len(aged) else []
-    return replace(read_plan, since=since, aged=aged.to_pylist(), recalled=recalled)
+    manifest = manifest.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
+    plan = ReadPlan.of(listed, manifest, forgotten, adds=True, again=before is not None and since < before)
+    is_old = too_old(catalogue, id_hashes(manifest.older_than(since)), since)
+    recalled = _new_references(catalogue.filter(~is_old), store.read_version(base).sample) if is_old.any() else []
+    aged = part_names(catalogue.filter(is_old)).to_pylist()
+    return replace(plan, outlines=outlines, since=since, aged=aged, recalled=recalled)
 
 
-def _new_references(catalogue: pa.Table, sample: pa.Table, aged: pa.Array) -> list[str]:
+def _new_references(candidates: pa.Table, sample: pa.Table) -> list[str]:
     """New input normally refills the reference sample. If most of it goes at once, older input has to."""
-    stays = ~pc.field("conversation_id").isin(aged)
-    left, candidates = sample.select(["conversation_id"]).filter(stays)[0], catalogue.filter(stays)
+    left = sample["conversation_id"].filter(np.isin(part_hashes(sample), part_hashes(candidates)))
     if 2 * len(left) >= len(sample):
         return []
     first = candidates["conversation_id"].take(np.argsort(part_hashes(candidates))[: len(sample)])
@@ -154,23 +155,24 @@ def _publish(
     old_rejects: list[str],
     written: Written,
 ) -> None:
-    input_manifest, ids = written.input_manifest, _conversations(draft.version)
+    input_manifest, ids = written.manifest, _conversations(draft.version)
     if not len(ids):
         aged = facts["since"] is not None and input_manifest.conversations(input_manifest.sources)
         why = "all the conversations are too old" if aged else why_nothing(written, change.staged)
         raise DialogrankError(f"the index would be empty: {why}")
     before = _conversations(replaced) if replaced and facts["previous"] else ids[:0]
-    run: dict[str, Any] = {"files": inputs, "skipped_files": written.skipped_inputs, "rejects": written.rows["rejects"]}
+    run: dict[str, Any] = {"files": inputs, "rejects": written.rows["rejects"], **written.counts}
     stayed = pc.is_in(ids, before).true_count
     run |= {"reject_files": written.files, "added": len(ids) - stayed, "removed": len(before) - stayed}
     if store.version_if_any(change.folder) != replaced:
         raise DialogrankError(f"another run changed {change.folder} meanwhile: run this one again")
     rejects = [*written.files, *(each.remainder for each in written.dropped if each.remainder)]
-    new = store.seal_version(draft.version, input_manifest, facts | {"run": run})
+    written.write_history(draft.version)
+    new = store.seal_version(draft.version, facts | {"run": run})
     gone = old_rejects + [each.file for each in written.dropped]
     change.commit([*new, *rejects, store.put_in_service(draft.version)], remove=gone)
     store.prune(change.folder, facts["keep_versions"])
 
 
 def _conversations(version: Location) -> pa.Array:
-    return store.read_catalogue(version)["conversation_id"].unique()
+    return part_names(store.read_catalogue(version)).combine_chunks()

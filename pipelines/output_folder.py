@@ -1,6 +1,5 @@
 """What `analyze` and `stream` share in writing an output folder."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,20 +13,23 @@ import apache_beam as beam
 from dialogrank.analyses.registry import TABLES, model_versions
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.runner import Runner
+from dialogrank.report import write_report
 from dialogrank.settings import Settings
-from dialogrank.storage.index_store import copy_version, is_index_file
+from dialogrank.storage.index_store import ORIGIN, copy_version, is_index_file
 from dialogrank.storage.input_manifest import InputManifest
-from dialogrank.storage.locations import Location
-from dialogrank.storage.output import RUN, read_run
-from dialogrank.storage.publishing import WORK, claim
+from dialogrank.storage.locations import Location, locate
+from dialogrank.storage.output import RUN, Output, read_run
+from dialogrank.storage.publishing import MARK, WORK, claim
 from dialogrank.storage.removal import Dropped
-from dialogrank.storage.table_files import add_empty_tables, schema_digest, upgrade_tables
+from dialogrank.storage.table_files import add_empty_tables, is_table_file, schema_digest, upgrade_tables
 from dialogrank.storage.versions import OUTPUT_FORMAT
 
 OWN_INDEX = "index"
 INDEX_COPIES = f"{WORK}/indexes"
 
-_is_result = re.compile(r"(?P<table>[^/]+)/part-[^/]+\.parquet|run\.json|report[^/]*\.html").fullmatch
+REPORT = "report.html"
+_REPORT_DUE = f"{WORK}/report-due"
+_INDEXES_USED = f"{WORK}/indexes-used.json"
 
 
 @contextmanager
@@ -38,11 +40,14 @@ def claim_output(folder: Location, command: str | None, keeps_rows: bool = True)
     """
     is_ours = (folder / RUN).exists() or bool((folder / WORK).files())
 
-    def is_own(name: str) -> bool:
-        result = _is_result(name)
-        return _is_in_index(name) or (is_ours and result is not None and result["table"] in (None, *TABLES))
+    def may_be_there(name: str) -> bool:
+        """Users may keep files of their own in an output, but not in a table or the index. They are left alone."""
+        top = name.partition("/")[0]
+        if top == OWN_INDEX and top != name:
+            return _is_in_index(name)
+        return is_ours and (top not in TABLES or bool(is_table_file(name)) or not name.endswith(".parquet"))
 
-    with claim(folder, is_own):
+    with claim(folder, may_be_there):
         earlier = read_run(folder) if (folder / RUN).exists() else None
         if earlier and command and earlier["command"] != command:
             raise DialogrankError(
@@ -51,9 +56,40 @@ def claim_output(folder: Location, command: str | None, keeps_rows: bool = True)
         yield upgrade_tables(folder, earlier) if earlier and keeps_rows else earlier
 
 
+def check_output(folder: Location) -> None:
+    """Comes before a claim, which would write to any folder. An interrupted output passes, as a claim mends it."""
+    if not (folder / WORK).files():
+        read_run(folder)
+
+
 def _is_in_index(name: str) -> bool:
     folder, _, within = name.partition("/")
     return folder == OWN_INDEX and (bool(is_index_file(within)) or within.startswith(f"{WORK}/"))
+
+
+def stage_report(staged: Location) -> str:
+    """A mark to commit with changed tables, so that the report is written even if this run is cut off."""
+    (staged / _REPORT_DUE).write(MARK)
+    return _REPORT_DUE
+
+
+def finish_report(folder: Location) -> None:
+    if (folder / _REPORT_DUE).exists() or (read_run(folder)["command"] == "analyze" and not (folder / REPORT).exists()):
+        write_report(Output(folder))
+        (folder / _REPORT_DUE).remove()
+
+
+def indexes_used(folder: Location) -> list[str]:
+    """Every index outside the folder that its conversations were ever ranked against. `forget` cleans them all."""
+    origins = (folder / INDEX_COPIES / name / ORIGIN for name in (folder / INDEX_COPIES).entries())
+    earlier = (folder / _INDEXES_USED).read_json() if (folder / _INDEXES_USED).exists() else []
+    return list(dict.fromkeys([*(origin.read_json() for origin in origins if origin.exists()), *earlier]))
+
+
+def remember_indexes(folder: Location, index: str | None) -> None:
+    given = [locate(index).path] if index and locate(index) != folder / OWN_INDEX else []
+    if used := list(dict.fromkeys([*indexes_used(folder), *given])):
+        (folder / _INDEXES_USED).write_json(used)
 
 
 def copy_index(version: Location, folder: Location) -> str:
@@ -87,8 +123,8 @@ def counts_less(counts: dict[str, int], dropped: list[Dropped]) -> dict[str, int
     return dict(left)
 
 
-def files_in_use(input_manifest: InputManifest) -> int:
-    return sum(bool(source.conversations) for source in input_manifest.sources.values())
+def files_in_use(manifest: InputManifest) -> int:
+    return sum(bool(entry.conversations) for entry in manifest.sources.values())
 
 
 def run_record(command: str, settings: Settings, runner: str, index: str, **details: Any) -> dict[str, Any]:

@@ -1,19 +1,18 @@
 """Decides, before a job starts, which of the listed files it has to read."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import numpy as np
+import pyarrow as pa
 
 from dialogrank.formats.detect import check_name
 from dialogrank.formats.rejects import NotATranscript, Unreadable
+from dialogrank.sequencing.history import OUTLINES
+from dialogrank.storage.forgotten import Forgotten
+from dialogrank.storage.impact import Outdated
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.inputs import InputFile
-from dialogrank.storage.locations import SMALL_BYTES, Location, as_location, is_url
-from dialogrank.transforms.updates import Outdated
-
-_THREADS = 16
+from dialogrank.storage.locations import Location
 
 
 @dataclass(frozen=True)
@@ -21,26 +20,28 @@ class ReadPlan:
     """What a job reads, and what it knows of earlier jobs' input."""
 
     earlier: InputManifest
-    input_manifest: InputManifest  # With this job's files, whose conversations are not known yet.
+    manifest: InputManifest  # With this job's files, whose conversations are not known yet.
     files: list[InputFile]
     skipped: int  # By their names alone, such as audio.
-    passed_over: int  # Because they are known.
-    forgotten: np.ndarray
+    passed_over: int  # Because they are known,
+    copies: int  # and those of them that repeat another file.
+    forgotten: Forgotten
     adds: bool = False  # To what is stored, as opposed to replacing it.
+    # Of what is stored, if the job adds to it. If it replaces it, of those parts that its input has to hold.
+    outlines: pa.Table = field(default_factory=OUTLINES.empty_table)
     since: float | None = None  # Conversations that started earlier are left out.
-    aged: list[str] = field(default_factory=list)  # The stored conversations that did.
+    aged: list[str] = field(default_factory=list)  # The stored parts that did.
     recalled: list[str] = field(default_factory=list)  # Conversations to read again, though they have not changed.
 
     @classmethod
     def of(
-        cls, listed: Sequence[InputFile], stored: InputManifest, forgotten: np.ndarray, adds: bool, again: bool = False
+        cls, listed: Sequence[InputFile], stored: InputManifest, forgotten: Forgotten, adds: bool, again: bool = False
     ) -> "ReadPlan":
         earlier = stored if adds else stored.cleared()
         readable = [file for file in listed if _may_be_transcript(file)]
-        input_manifest, files = earlier.take_in(readable, _digests, again)
-        return cls(
-            earlier, input_manifest, files, len(listed) - len(readable), len(readable) - len(files), forgotten, adds
-        )
+        manifest, files, copies = earlier.enter(readable, again)
+        skipped, passed_over = len(listed) - len(readable), len(readable) - len(files)
+        return cls(earlier, manifest, files, skipped, passed_over, copies, forgotten.known_in(files), adds)
 
     @property
     def is_partial(self) -> bool:
@@ -49,18 +50,19 @@ class ReadPlan:
 
     @property
     def has_news(self) -> bool:
-        return bool(self.outdated().files or self.aged)
+        return bool(self.files or self.aged)
 
     def follow_moves(self, folder: Location) -> None:
         """With no news there is nothing to publish, but a later job may have to find a moved file again."""
-        if any(source.path != self.earlier.sources[name].path for name, source in self.input_manifest.sources.items()):
-            self.input_manifest.write(folder)
+        before, after = (
+            {name: entry.path for name, entry in each.sources.items()} for each in (self.earlier, self.manifest)
+        )
+        if after != before:
+            self.manifest.write(folder)
 
     def outdated(self) -> Outdated:
-        names = sorted(
-            {file.name for file in self.files} | (self.earlier.sources.keys() - self.input_manifest.sources.keys())
-        )
-        return Outdated(names, sorted(self.earlier.conversations(names).union(self.recalled)), self.aged)
+        held = {file.name: sorted(self.earlier.conversations([file.name])) for file in self.files}
+        return Outdated(held, self.recalled, self.aged)
 
 
 def _may_be_transcript(file: InputFile) -> bool:
@@ -69,12 +71,3 @@ def _may_be_transcript(file: InputFile) -> bool:
     except (NotATranscript, Unreadable) as error:
         return not isinstance(error, NotATranscript)
     return True
-
-
-def _digests(files: Sequence[InputFile]) -> list[str]:
-    def digest(file: InputFile) -> str:
-        return as_location(file.path).fingerprint(file.size)
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        slow = {file.path: pool.submit(digest, file) for file in files if file.size > SMALL_BYTES or is_url(file.path)}
-        return [slow[file.path].result() if file.path in slow else digest(file) for file in files]

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from dialogrank.analyses.analysis import Scope
 from dialogrank.analyses.binding import refuse_changes
 from dialogrank.analyses.registry import model_versions
 from dialogrank.errors import DialogrankError
+from dialogrank.pipelines.live.alert_queue import AlertQueue
 from dialogrank.pipelines.live.engine import local_engine
 from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.indexes import IndexFollower
@@ -17,14 +19,14 @@ from dialogrank.pipelines.live.loop import Status, StreamLoop
 from dialogrank.pipelines.live.publisher import Publisher
 from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.local import local_failures
-from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, run_record
+from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, remember_indexes, run_record
 from dialogrank.pipelines.runner import Runner
-from dialogrank.pipelines.sources import open_sink, open_source, sink_file
+from dialogrank.pipelines.sources import open_sink, open_source, parse_address, sink_file
 from dialogrank.sequencing import Sequencer
 from dialogrank.settings import Settings
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.index_store import current_version
 from dialogrank.storage.locations import is_url, locate
-from dialogrank.storage.removal import read_forgotten
 from dialogrank.transforms.live import AnalyzeLive
 
 
@@ -38,7 +40,7 @@ def stream(
     stop: threading.Event | None = None,
     status: Status | None = None,
 ) -> None:
-    """Runs on this machine until the source ends or is idle, or `stop` is set. Resumes the folder's earlier stream."""
+    """Runs on this machine until the source ends or is idle, or `stop` suspends it. Resumes an earlier stream."""
     if is_url(folder):
         raise DialogrankError(f"a stream on this machine keeps its journal in OUT, which must be local, not {folder}")
     out = locate(folder)
@@ -58,15 +60,18 @@ def stream(
 
     with local_failures(), ExitStack() as stack:
         reader = stack.enter_context(closing(open_source(source, settings.reading, live.kafka, leave_out)))
-        alerts = stack.enter_context(closing(open_sink(live.alerts, live.kafka, "alerts")))
+        connect, to_broker = partial(open_sink, live.alerts, live.kafka, "alerts"), bool(parse_address(live.alerts))
+        alerts = None if to_broker else stack.enter_context(closing(connect()))
         earlier = stack.enter_context(claim_output(out, "stream"))
         journal = Journal(out)
+        alerts = alerts or stack.enter_context(closing(AlertQueue(out, connect)))
         checkpoint = journal.checkpoint()
         if earlier and not checkpoint.header:
             raise DialogrankError(f"{out} has lost its checkpoint, so resuming would repeat rows: choose a new folder")
         if earlier and (any(journal.after(checkpoint.header["delivery"])) or checkpoint.header["open"]):
-            remedy = "close them first, by resuming with --until-idle 0"
+            remedy = "close them first, by resuming it as it was with --until-idle 0"
             refuse_changes(earlier, settings, Scope.STREAM, "the stream has open conversations, and ran", remedy)
+        remember_indexes(out, index)
         feeder = Feeder(journal, checkpoint.header, IndexFollower(locate(index), out), live.lateness)
         publisher = stack.enter_context(
             closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
@@ -82,5 +87,5 @@ def stream(
         loop = StreamLoop(engine, feeder, publisher, alerts, status or Status())
         loop.recover(checkpoint.tables)
         reader.seek(dict(feeder.positions))
-        feeder.start(reader, read_forgotten(out))
+        feeder.start(reader, Forgotten.read(out))
         loop.run(reader, live.until_idle, stop or threading.Event())

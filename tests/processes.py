@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -57,8 +58,8 @@ def count_in(out, name):
     return json.loads(record.read_text())["counts"][name] if record.exists() else -1
 
 
-def kill_and_resume(arguments, kills, seed, longest):
-    """Kills a stream at random moments, most after it has begun to work, then lets it finish."""
+def kill_and_resume(arguments, kills, seed, longest, gently=False):
+    """Kills a stream at random moments, most after it has begun to work. `gently` is by SIGTERM."""
     rng, out = random.Random(seed), Path(arguments[arguments.index("-o") + 1])
 
     def last_commit():
@@ -71,5 +72,8 @@ def kill_and_resume(arguments, kills, seed, longest):
                 wait_until(lambda before=before: last_commit() != before, process)
             time.sleep(rng.uniform(0, longest))
             assert process.poll() is None
+            if gently:
+                process.terminate()
+                assert process.wait(120) in (0, -signal.SIGTERM)  # The second, if it had not started yet.
         if (out / "run.json").exists():
             tables_in(out)  # No half-written file is visible.

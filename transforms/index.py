@@ -16,7 +16,7 @@ from dialogrank.storage.removal import Removal
 from dialogrank.transforms.coders import NamedTables
 from dialogrank.transforms.counters import count
 from dialogrank.transforms.dataclass_transform import DataclassTransform
-from dialogrank.transforms.updates import ShareOut
+from dialogrank.transforms.share_out import ShareOut
 
 _Keyed = tuple[int, NamedTables]
 

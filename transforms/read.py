@@ -5,10 +5,10 @@ from dataclasses import astuple, dataclass, field
 
 import apache_beam as beam
 
-from dialogrank.data.records import Reading
+from dialogrank.data.records import Reading, with_revision
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read, read_table
-from dialogrank.storage.inputs import InputFile, list_inputs
+from dialogrank.storage.inputs import InputFile, list_inputs, without_copies
 from dialogrank.storage.locations import open_file
 from dialogrank.transforms import coders  # noqa: F401
 from dialogrank.transforms.counters import count
@@ -26,10 +26,11 @@ class ReadTranscripts(DataclassTransform):
     options: ReadOptions = field(default_factory=ReadOptions)
 
     def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
-        files = list_inputs([self.files]) if isinstance(self.files, str) else self.files
+        files = without_copies(list_inputs([self.files])) if isinstance(self.files, str) else self.files
         return (
             pipeline
-            | "Files" >> beam.Create([(file.path, file.name, file.size) for file in files], reshuffle=False)
+            | "Files"
+            >> beam.Create([(file.path, file.name, file.size, file.revision) for file in files], reshuffle=False)
             | "Plan" >> beam.FlatMap(_plan, self.options)
             | "Spread" >> beam.GroupByKey()  # A `Reshuffle` takes longer to set up than a small job takes to run.
             | "Read" >> beam.FlatMap(_read, self.options)
@@ -53,16 +54,16 @@ def _read_rows(rows: list[dict], options: ReadOptions) -> Reading:
     return read_table(rows, "rows", options)
 
 
-def _plan(file: tuple[str, str, int], options: ReadOptions) -> list[tuple[tuple[str, int], tuple]]:
-    pieces = plan(*file, open_file, options)
+def _plan(file: tuple[str, str, int, int], options: ReadOptions) -> list[tuple[tuple[str, int], tuple]]:
+    pieces = plan(*file[:3], open_file, options)
     count("pieces_planned", len(pieces))
-    return [((piece.path, piece.start), astuple(piece)) for piece in pieces]
+    return [((piece.path, piece.start), (file[3], astuple(piece))) for piece in pieces]
 
 
 def _read(keyed: tuple[tuple[str, int], Iterable[tuple]], options: ReadOptions) -> Iterator[Reading]:
-    (piece,) = keyed[1]
+    ((revision, piece),) = keyed[1]
     for reading in read(Piece(*piece), open_file, options):
         count("records_read", len(reading.records))
         count("files_skipped", reading.skipped_files)
-        yield reading
+        yield with_revision(reading, revision)
     count("pieces_read", 1)

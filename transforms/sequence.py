@@ -20,7 +20,8 @@ from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.spill import fetch, store
 
 _REJECTS = "rejects"
-_IN_RUNS = ("conversation_id", "source")  # Long, and the same from one record to the next.
+_COUNTS = "counts"
+_IN_RUNS = ("conversation_id", "source", "revision")  # The same from one record to the next.
 
 Parcel = tuple[int, bytes]  # Roughly how many words, and the records that hold them.
 
@@ -35,6 +36,7 @@ class Sequence(DataclassTransform):
 
     sequencer: Sequencer = field(default_factory=Sequencer)
     lanes: int = 64
+    with_counts: bool = False  # Adds a third output: dicts that count what was left out, such as copies.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,10 +50,11 @@ class Sequence(DataclassTransform):
             | "KeyByConversation" >> beam.FlatMap(_parcels, self.lanes)
             | "Shuffle" >> beam.GroupByKey()
             | "GatherSmallLanes" >> _batches(_lane_size)
-            | "Order" >> beam.FlatMap(_order, self.sequencer).with_outputs(_REJECTS, main="chunks")
+            | "Order" >> beam.FlatMap(_order, self.sequencer).with_outputs(_REJECTS, _COUNTS, main="chunks")
         )
         results.chunks.element_type, results.rejects.element_type = Chunk, NamedTables
-        return results.chunks, results.rejects
+        results.counts.element_type = dict
+        return (results.chunks, results.rejects, results.counts)[: 2 + self.with_counts]
 
 
 def _batches(size: object) -> beam.PTransform:
@@ -96,8 +99,11 @@ def _order(lanes: list[tuple[int, Iterable[Parcel]]], sequencer: Sequencer) -> I
         return (fetch(data, is_last_use=True)[""] for data in sent)
 
     records, too_long = gather_within_limit(map(_widened, opened(of_rejects=False)))
-    chunk, rejects = sequencer.finish(records)
+    step = sequencer.whole(records)
+    chunk, rejects = step.chunk, step.rejects
     del records
+    if step.counts:
+        yield beam.pvalue.TaggedOutput(_COUNTS, dict(step.counts))
     rejects = pa.concat_tables(
         [rejects, sequencer.clean_rejects(pa.concat_tables([too_long, *opened(of_rejects=True)]))]
     )

@@ -14,14 +14,21 @@ from dialogrank.pipelines.cluster.brokers import Brokers
 from dialogrank.pipelines.cluster.settings import ClusterSettings
 from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.settings import LiveSettings
-from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, copy_index, run_record, share_model
+from dialogrank.pipelines.output_folder import (
+    INDEX_COPIES,
+    claim_output,
+    copy_index,
+    remember_indexes,
+    run_record,
+    share_model,
+)
 from dialogrank.pipelines.runner import Runner
 from dialogrank.sequencing import Sequencer
 from dialogrank.settings import Settings
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.index_store import CURRENT, current_version, read_version
 from dialogrank.storage.locations import Location, locate
 from dialogrank.storage.output import RUN
-from dialogrank.storage.removal import read_forgotten
 from dialogrank.storage.table_files import add_empty_tables
 from dialogrank.transforms.live import AnalyzeLive
 from dialogrank.transforms.live.deliver import Deliver
@@ -59,11 +66,12 @@ def stream_on_cluster(
         pipeline = runner.streaming_pipeline()
         in_service = IndexInService(locate(index).path, out.path, launched)
         messages = brokers.read(pipeline, source)
-        deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, read_forgotten(out))
+        deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, Forgotten.read(out))
         results = deliveries | _analysis(out, share_model(settings, out, runner), live, cluster.lanes)
         _ = results | WriteLive(out.path, live.roll, math.ceil(cluster.lanes / _LANES_A_SHARD), runner.is_dataflow)
         if live.alerts != "-":
             brokers.send_alerts(results, live.alerts)
+        remember_indexes(out, index)
         copy_index(version, out)
         (out / RUN).write_json(record)
         add_empty_tables(out, [])

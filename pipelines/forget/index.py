@@ -11,6 +11,7 @@ from dialogrank.storage import index_store as store
 from dialogrank.storage.index_draft import Draft
 from dialogrank.storage.input_manifest import InputManifest
 from dialogrank.storage.locations import Location
+from dialogrank.storage.outlines import index_outlines, write_outlines
 
 
 @dataclass
@@ -34,7 +35,9 @@ class IndexEraser(Eraser):
                 subtotals = [subtotal for file in draft.affected(removal) for subtotal in subtract(file, draft.shards)]
                 draft.write(subtotals, removal)
                 successor = draft.version
-                new += store.seal_version(successor, cleaned, manifest)
+                cleaned.write(successor)
+                write_outlines(self.clean_outlines(index_outlines(version)), successor)
+                new += store.seal_version(successor, manifest)
                 retired.append(version)
             self.successors[manifest["version"]] = successor
             if version == current:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from itertools import compress
 
 import numpy as np
+import pyarrow as pa
 
 from dialogrank.errors import DialogrankError
 from dialogrank.pipelines.forget.eraser import Eraser, Outcome
@@ -12,32 +13,35 @@ from dialogrank.pipelines.forget.index import IndexEraser
 from dialogrank.pipelines.forget.names import resolve_names
 from dialogrank.pipelines.forget.output import OutputEraser
 from dialogrank.pipelines.output_folder import (
-    INDEX_COPIES,
     OWN_INDEX,
+    REPORT,
+    check_output,
     claim_output,
+    finish_report,
+    indexes_used,
 )
+from dialogrank.sequencing.history import OUTLINES
 from dialogrank.storage import index_store as store
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.locations import Location, locate
-from dialogrank.storage.output import read_run
-from dialogrank.storage.publishing import WORK, Change, claim
-from dialogrank.storage.removal import add_forgotten, id_hashes, read_forgotten
+from dialogrank.storage.publishing import Change, claim
+from dialogrank.storage.removal import id_hashes
 
 
-def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) -> Outcome:
-    """With an output `folder`, also cleans its own index and, unless `indexes` are given, those it was ranked against.
+def forget(given: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) -> Outcome:
+    """With an output `folder`, also cleans its own index and every index that it was ranked against.
 
     Everything is staged before anything changes. If that is interrupted, running it again finishes the work.
     """
     outcome, out = Outcome(), locate(folder) if folder else None
     with ExitStack() as stack:
         if out:
-            if not (out / WORK).files():
-                read_run(out)  # Which says that this is no output.
+            check_output(out)
             stack.enter_context(claim_output(out, None))
-        targets = _indexes(out, [locate(index) for index in indexes])
+        targets = _indexes(out, [locate(index) for index in indexes], outcome)
         for target in targets:
             stack.enter_context(claim(target, store.is_index_file))
-        names = resolve_names(ids, out, targets)
+        names, paths = resolve_names(given, out, targets)
         cleaned = [IndexEraser(stack.enter_context(Change.begin(target)), names, outcome) for target in targets]
         erasers: list[Eraser] = [*cleaned]
         if out:
@@ -45,26 +49,38 @@ def forget(ids: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) 
         commits = [eraser.stage() for eraser in erasers]
 
         folders = [eraser.change.folder for eraser in erasers]
-        known = outcome.found.union(compress(ids, np.isin(id_hashes(ids), read_forgotten(*folders))))
-        outcome.unknown = [each for each in ids if each not in known]
+        known = outcome.found.union(compress(given, np.isin(id_hashes(given), Forgotten.read(*folders).ids)))
+        outcome.unknown = [each for each in given if each not in known]
         if known:
+            outlines = pa.concat_tables([OUTLINES.empty_table(), *outcome.outlines])
+            # A short name is no id, and must stay free for a conversation that has it.
+            ids = [name for name in names if name in outcome.ids]
             for each in folders:
-                add_forgotten(each, id_hashes(name for name in names if names[name] in known))
+                Forgotten.of(ids, outlines, paths).add_to(each)
             for commit in commits:
                 commit()
+        if out:
+            finish_report(out)
+            outcome.reports = _other_reports(out)
     return outcome
 
 
-def _indexes(out: Location | None, given: list[Location]) -> list[Location]:
+def _indexes(out: Location | None, given: list[Location], outcome: Outcome) -> list[Location]:
     for index in given:
         store.current_version(index)
     if not out:
         return list(dict.fromkeys(given))
-    origins = (out / INDEX_COPIES / name / store.ORIGIN for name in (out / INDEX_COPIES).entries())
-    behind = given or [locate(origin.read_json()) for origin in origins if origin.exists()]
-    if not (found := [each for each in dict.fromkeys([*behind, out / OWN_INDEX]) if store.version_if_any(each)]):
+    used = [locate(index) for index in indexes_used(out)]
+    found = [each for each in dict.fromkeys([*given, *used, out / OWN_INDEX]) if store.version_if_any(each)]
+    outcome.lost_indexes = [each.path for each in used if each not in found]
+    if not found:
         raise DialogrankError(
-            f"{out} holds a copy of the ranks of {behind[0] if behind else 'an index'}, which is gone: "
+            f"{out} holds a copy of the ranks of {used[0] if used else 'an index'}, which is gone: "
             "say where that index is now, or name one to take its place, with --index"
         )
     return found
+
+
+def _other_reports(out: Location) -> list[str]:
+    """Pages that users saved. They are theirs to delete."""
+    return [(out / file).path for file in out.files() if file.lower().endswith((".html", ".htm")) and file != REPORT]

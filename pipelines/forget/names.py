@@ -9,15 +9,18 @@ import pyarrow as pa
 from dialogrank.data.names import find_conversation
 from dialogrank.errors import DialogrankError
 from dialogrank.storage import index_store as store
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
 from dialogrank.storage.locations import Location
 from dialogrank.storage.output import Output
 from dialogrank.storage.publishing import WORK
-from dialogrank.storage.removal import id_hashes, read_forgotten
+from dialogrank.storage.removal import id_hashes
 
 
-def resolve_names(names: Sequence[str], out: Location | None, indexes: Sequence[Location]) -> dict[str, str]:
-    """Each id to erase, with the name given for it. An ambiguous name is an error.
+def resolve_names(
+    names: Sequence[str], out: Location | None, indexes: Sequence[Location]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each id to erase, with the name given for it; and the paths of ids that are files. An ambiguous name is an error.
 
     A transcript with no id is named after its path as each folder's first run saw it, so it can have several ids.
     """
@@ -31,7 +34,7 @@ def resolve_names(names: Sequence[str], out: Location | None, indexes: Sequence[
     ]
     path_of = dict(files)
     # The name of a conversation that was forgotten before must not come to mean another.
-    is_forgotten = np.isin(id_hashes(names), read_forgotten(*indexes, *filter(None, [out])))
+    is_forgotten = np.isin(id_hashes(names), Forgotten.read(*indexes, *filter(None, [out])).ids)
     ids, paths = {name: name for name in names}, {os.path.realpath(name): name for name in names}
     for name, is_exact in zip(names, is_forgotten, strict=True):
         is_exact = is_exact or any(each.index(name).as_py() >= 0 for each in known)
@@ -40,4 +43,4 @@ def resolve_names(names: Sequence[str], out: Location | None, indexes: Sequence[
             raise DialogrankError(f"{name!r} may be {meant[0]!r} or {meant[1]!r}; give more of the path")
         ids |= dict.fromkeys(found, name)
         paths |= {path_of[each]: name for each in found if each in path_of}
-    return {each: paths[path] for each, path in files if path in paths} | ids
+    return {each: paths[path] for each, path in files if path in paths} | ids, path_of

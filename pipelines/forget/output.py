@@ -11,11 +11,19 @@ from dialogrank.data.ipc import Envelope
 from dialogrank.pipelines.forget.eraser import Eraser
 from dialogrank.pipelines.forget.index import IndexEraser
 from dialogrank.pipelines.live.journal import CHECKPOINT, RECOVERY
-from dialogrank.pipelines.output_folder import INDEX_COPIES, counts_less, files_in_use, replace_dropped
-from dialogrank.report import write_report
+from dialogrank.pipelines.output_folder import (
+    INDEX_COPIES,
+    REPORT,
+    counts_less,
+    files_in_use,
+    replace_dropped,
+    stage_report,
+)
 from dialogrank.storage import index_store as store
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
-from dialogrank.storage.output import RUN, Output, read_run
+from dialogrank.storage.locations import is_draft
+from dialogrank.storage.outlines import OUTLINES_FILE, output_outlines, write_outlines
+from dialogrank.storage.output import RUN, read_run
 from dialogrank.storage.publishing import WORK
 from dialogrank.storage.removal import Dropped
 from dialogrank.storage.table_files import table_files
@@ -31,8 +39,11 @@ class OutputEraser(Eraser):
         if (out / WORK / INPUT_MANIFEST).exists():
             input_manifest, sources = self.clean_manifest(InputManifest.read(out / WORK))
             input_manifest.write(staged / WORK)
-            new.append(f"{WORK}/{INPUT_MANIFEST}")
+            write_outlines(self.clean_outlines(output_outlines(out)), staged / WORK)
+            new += [f"{WORK}/{INPUT_MANIFEST}", f"{WORK}/{OUTLINES_FILE}"]
             run["counts"]["files"] = files_in_use(input_manifest)
+        else:
+            self.clean_outlines(output_outlines(out, pa.array(self.names, pa.string())))
         stored = table_files(out)
         dropped = self.drop(stored, sources)
         tables, gone = replace_dropped(staged, stored, dropped, [])
@@ -44,15 +55,10 @@ class OutputEraser(Eraser):
             telling = set(map(os.path.basename, sources))
             run["inputs"] = [each for each in run["inputs"] if os.path.basename(each) not in telling]
         (staged / RUN).write_json(run)
-        reports = [file for file in out.files() if "/" not in file and file.endswith(".html")]
-        drafts = [file for file in out.files() if file.endswith(".tmp") and "/staging/" not in file]
-
-        def commit() -> None:
-            self.change.commit([*new, RUN], remove=[*reports, *drafts, *gone])
-            if reports:
-                write_report(Output(out))
-
-        return commit
+        if (out / REPORT).exists():
+            new.append(stage_report(staged))
+        drafts = [file for file in out.files() if is_draft(file) and "/staging/" not in file]
+        return lambda: self.change.commit([*new, RUN], remove=[RUN, REPORT, *drafts, *gone])
 
     def _stage_copies(self) -> list[str]:
         """A copy has no counts to subtract from, so it is taken again from the cleaned index.

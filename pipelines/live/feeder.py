@@ -16,8 +16,8 @@ from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.journal import Journal
 from dialogrank.pipelines.sources.source import Polled, Positions, Source
 from dialogrank.sequencing.sequencer import arrivals
-from dialogrank.storage.removal import Removal
-from dialogrank.transforms.updates import leave_out
+from dialogrank.storage.forgotten import Forgotten
+from dialogrank.storage.removal import Removal, id_hashes
 
 _FINISHED_FILE_GRACE = 2.0  # Seconds in which another file may still add to a finished file's conversation.
 
@@ -38,15 +38,17 @@ class Feeder:
             self._note(delivery)
             yield delivery
 
-    def start(self, source: Source, forgotten: np.ndarray) -> None:
+    def start(self, source: Source, forgotten: Forgotten) -> None:
         self._forgotten = forgotten
         self._source, self._clock = source, StreamClock(self.frontier, self._lateness, source.ordered)
 
     def take(self, polled: Polled) -> Envelope | None:
         """Journals a poll and only then acknowledges it. Gives no delivery if it had no news."""
-        if len(self._forgotten):
-            closes = Removal(self._forgotten).apply(polled.closes)
-            polled = replace(polled, reading=leave_out(polled.reading, self._forgotten), closes=closes)
+        if self._forgotten:
+            reading = self._forgotten.leave_out(polled.reading)
+            in_use = id_hashes(reading.records["conversation_id"].unique().to_pylist())
+            closes = Removal(np.setdiff1d(self._forgotten.ids, in_use)).apply(polled.closes)
+            polled = replace(polled, reading=reading, closes=closes)
         records = polled.reading.records
         sent = sent_seconds(records)
         stamped = arrivals(records, self._clock.stamp(sent, polled.backlog))
@@ -54,7 +56,9 @@ class Feeder:
         if polled.reading.size or polled.positions:
             tables = {"arrivals": pa.concat_tables([stamped, self._closes(polled)]), "rejects": polled.reading.rejects}
             lag = max(time.time() - np.nan_to_num(sent).max(), 0) if polled.backlog and np.isfinite(sent).any() else 0
-            delivery = self._journalled(tables, frontier=self._clock.now, moved=polled.positions, lag=lag)
+            delivery = self._journalled(
+                tables, frontier=self._clock.now, moved=polled.positions, lag=lag, counted=polled.counts
+            )
         self._source.acknowledge()
         self.frontier = self._clock.now
         return delivery

@@ -11,7 +11,7 @@ from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.publisher import Publisher
 from dialogrank.pipelines.sources.sink import Sink, as_message
 from dialogrank.pipelines.sources.source import Source
-from dialogrank.transforms.live import BRANCHES, STATE
+from dialogrank.transforms.live import BRANCHES, STATE, WITHDRAWN
 
 _TICK = 0.1  # Seconds between polls, unless there is a backlog or the pipeline is busy.
 
@@ -45,11 +45,15 @@ class StreamLoop:
         self._checkpoint_now()
 
     def run(self, source: Source, until_idle: float, stop: threading.Event) -> None:
-        """Returns when the source ends or is idle, or when `stop` is set, with every conversation closed."""
-        active = time.monotonic()
+        """Returns when the source ends or is idle, with every conversation closed; or, once `stop` is set, with the
+        open ones in the checkpoint."""
+        active, stopping = time.monotonic(), False
         while True:
-            started, stopping = time.monotonic(), stop.is_set()
-            idle = started - active >= until_idle
+            started = time.monotonic()
+            if stop.is_set() and not stopping:
+                stopping = True
+                source.stop()
+            idle = started - active >= until_idle and not stopping
             polled = source.poll(final=idle)
             if delivery := self._feeder.take(polled):
                 self._deliver(delivery)
@@ -61,14 +65,16 @@ class StreamLoop:
                 active = time.monotonic()
             elif idle:
                 break
-            if stopping or polled.ended:
+            if polled.ended or (stopping and not polled.would_be_lost):
                 break
             if not self._checkpoint_asked and self._publisher.is_due(self._feeder.journalled_bytes):
                 self._ask_for_checkpoint()
             # Backpressure. In a backlog the next poll is read while the pipeline works; live, it grows meanwhile.
             hurry = polled.backlog and bool(delivery)
             self._collect(while_in_flight=int(hurry), until=0 if hurry else started + _TICK)
-        self._deliver(self._feeder.drain())
+        # Ctrl-C also ends the program that feeds a pipe, and that end of input must not close anything.
+        if not stop.wait(_TICK if polled.ended else 0):
+            self._deliver(self._feeder.drain())
         self._checkpoint_now()
 
     def _deliver(self, delivery: Envelope) -> None:
@@ -111,7 +117,8 @@ class StreamLoop:
 
     def _finish_step(self, header: dict, tables: Tables) -> None:
         state = {name: tables.pop(name) for name in list(tables) if name.startswith(STATE)}
-        self._publisher.add(tables, header["words"])
+        self._publisher.withdraw(tables.pop(WITHDRAWN, None))
+        self._publisher.add(tables, {"words": header["words"], **header["counted"]})
         self._status.words += header["words"]
         self._status.open_conversations = header["open"]
         if "frontier" in header:

@@ -7,24 +7,27 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from math import inf
 from typing import BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dialogrank.data.records import NO_RECORDS, REJECTS, Reading, make_records, sent_seconds
+from dialogrank.data.records import NO_RECORDS, REJECTS, Reading, make_records, sent_seconds, with_column, with_revision
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import plan, read
 from dialogrank.pipelines.sources.lines import LineCursor
 from dialogrank.pipelines.sources.positions import LOG_NAME, Position, first_name, stamp
 from dialogrank.pipelines.sources.settling import has_settled, is_being_written, may_yet_be_mended
 from dialogrank.pipelines.sources.source import POLL_BYTES
-from dialogrank.storage.inputs import InputFile
+from dialogrank.storage.inputs import InputFile, is_copy
 from dialogrank.storage.locations import open_file
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES, _EXPORT_BYTES = 4096, 256 << 20
 _STEP_BYTES = 1 << 20  # Of a log, before another may take its turn.
+_SILENCE = 60.0  # Seconds.
 _BAD_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
@@ -34,14 +37,22 @@ class FileProgress:
     position: Position
     closes: pa.Table = field(default_factory=lambda: NO_RECORDS)
     is_midway: bool = False  # Through a log.
+    is_copy: bool = False  # Of a file that was read under another name.
 
 
 def read_news(
-    file: InputFile, key: str, relatives: list[Position], options: ReadOptions, final: bool
+    file: InputFile,
+    key: str,
+    relatives: list[Position],
+    options: ReadOptions,
+    final: bool,
+    is_resuming: bool,
+    of_size: list[Position],
 ) -> Iterator[FileProgress]:
     """Goes on from the one of `relatives` whose content the file begins with. Its own position is the first of them.
 
-    If `final`, a file that nothing has open for writing is not given time to settle.
+    If `final`, a file that nothing has open for writing is not given time to settle. `of_size` are the positions of the
+    finished files that it could be a copy of.
     """
     own, log = relatives[0], LOG_NAME.fullmatch(key)
     is_growing = bool(log and log["log"] == key)
@@ -53,13 +64,13 @@ def read_news(
             was_followed = "cursor" in own and own["inode"] == file.inode and bool(_matching(opened, [own]))
             if not (is_growing or was_followed or final or has_settled(file, opened)):
                 return
-            reader = _FileReader(file, first_name(key), options, final)
+            reader = _FileReader(file, first_name(key), options, final, is_resuming)
             if was_followed or (log and not log["gzip"]):
                 yield from reader.read_lines(opened, relatives, is_growing)
             elif log and (earlier := _before_compression(opened, relatives)):
                 yield from reader.read_compressed_rest(opened, earlier)
             else:
-                yield from reader.read_whole(opened, relatives)
+                yield from reader.read_whole(opened, relatives, of_size)
     except FileNotFoundError:
         return
     except PermissionError as error:
@@ -94,6 +105,7 @@ class _FileReader:
     name: str  # Its path within the folder, before any rotation.
     options: ReadOptions
     final: bool
+    is_resuming: bool
 
     def read_lines(self, opened: BinaryIO, relatives: list[Position], is_growing: bool) -> Iterator[FileProgress]:
         logs = _logs(relatives)
@@ -104,8 +116,17 @@ class _FileReader:
             generation = 1 + max((each["generation"] for each in logs), default=-1)
             source = self.file.name + f"#{generation + 1}" * bool(generation)
             position = {"name": self.name, "source": source, "generation": generation, "cursor": asdict(LineCursor())}
+        # What comes in one go after a silence is an export, which may repeat others. A steady trickle is live talk.
+        if (
+            "size" not in position
+            or self.is_resuming
+            or self.file.modified - position.get("read", [0, inf])[1] > _SILENCE
+        ):
+            position = position | {"found_with": self.file.size}
         if self.file.size:  # An empty file has no content to be known by.
-            head = _head(opened, min(self.file.size, _HEAD_BYTES))
+            # An export may be written over with a change anywhere in it.
+            is_as_found = self.file.size == position.get("found_with")
+            head = _head(opened, min(self.file.size, _EXPORT_BYTES if is_as_found else _HEAD_BYTES))
             yield from self._lines(opened, position | head, self.file.size)
 
     def read_compressed_rest(self, opened: BinaryIO, position: Position) -> Iterator[FileProgress]:
@@ -126,6 +147,8 @@ class _FileReader:
             at_end = before + len(data) >= size
             to_end = at_end and (self.final or _is_json(data.rpartition(b"\n")[2]))
             reading = cursor.read(data, facts["source"], self.options, to_end)
+            if before < facts.get("found_with", 0):
+                reading = with_revision(reading, self.file.modified)
             done = {"read": stamp(self.file)} if cursor.offset >= size else {}
             if cursor.offset > before or done:
                 reached = facts | {"inode": self.file.inode, "cursor": asdict(cursor)} | done
@@ -133,11 +156,24 @@ class _FileReader:
             if at_end or cursor.offset == before:
                 return
 
-    def read_whole(self, opened: BinaryIO, relatives: list[Position]) -> Iterator[FileProgress]:
+    def read_whole(
+        self, opened: BinaryIO, relatives: list[Position], of_size: list[Position]
+    ) -> Iterator[FileProgress]:
         """A file that has only grown gives the same rows first, so those delivered before are passed over by count."""
         file, options = self.file, self.options
-        delivered = _matching(opened, [each for each in relatives if "rows" in each]).get("rows", [0, 0])
-        facts = {"name": self.name, "inode": file.inode} | _head(opened, file.size)
+        finished = [each for each in relatives if "rows" in each]
+        earlier = _matching(opened, finished)
+        facts: Position = {"name": self.name, "inode": file.inode} | _head(opened, file.size)
+        twins = (each for each in of_size if each["digest"] == facts["digest"] and each["rows"][0])
+        if not earlier and (
+            twin := next((each for each in twins if is_copy(each["name"], self.name, file.size)), None)
+        ):
+            yield FileProgress(Reading(), facts | {"rows": twin["rows"], "read": stamp(file)}, is_copy=True)
+            return
+        # Other content under an old name needs another source, or its records would be taken for repeats.
+        newest = max((each.get("generation", 0) for each in finished), default=-1)
+        facts["generation"] = earlier.get("generation", 0) if earlier else newest + 1
+        suffix, delivered = f"#{facts['generation'] + 1}" * bool(facts["generation"]), earlier.get("rows", [0, 0])
         may_be_unfinished = not self.final and may_yet_be_mended(file)
         rows, conversations = [0, 0], set()
         pieces = plan(file.path, file.name, file.size, open_file, options)
@@ -150,17 +186,18 @@ class _FileReader:
             )
             rows = [rows[0] + len(reading.records), rows[1] + len(reading.rejects)]
             if new.size:
-                yield FileProgress(
-                    new, facts | {"rows": rows}, _closes(conversations if reading.whole else set(), file)
-                )
+                sources = pc.binary_join_element_wise(new.records["source"], suffix, "")
+                new = with_revision(replace(new, records=with_column(new.records, "source", sources)), file.modified)
+                closes = _closes(conversations if reading.whole else set(), file.name + suffix, file.size)
+                yield FileProgress(new, facts | {"rows": rows}, closes)
         yield FileProgress(Reading(), facts | {"rows": rows, "read": stamp(file)})
 
 
-def _closes(conversations: set[str], file: InputFile) -> pa.Table:
+def _closes(conversations: set[str], source: str, size: int) -> pa.Table:
     """Their position is one that no record has, and a new one each time the file grows."""
-    positions = [-file.size] * len(conversations)
+    positions = [-size] * len(conversations)
     return make_records(
-        {"conversation_id": sorted(conversations), "ended": True, "source": file.name, "position": positions}
+        {"conversation_id": sorted(conversations), "ended": True, "source": source, "position": positions}
     )
 
 

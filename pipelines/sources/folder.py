@@ -34,7 +34,7 @@ class FolderSource:
         self._folder, self._options, self._leave_out = os.path.abspath(folder), options, leave_out
         self._files: dict[str, InputFile] = {}
         self._reading: list[_Turn] = []  # A heap.
-        self._next_scan, self._has_warned = 0.0, False
+        self._next_scan, self._has_warned, self._is_resuming = 0.0, False, True
 
     def seek(self, positions: Positions) -> None:
         self._positions = FilePositions(positions)
@@ -59,6 +59,7 @@ class FolderSource:
             closes=pa.concat_tables([NO_RECORDS, *(step.closes for step in steps)]),
             backlog=bool(self._reading),
             changing=changing,
+            counts={"copied_files": sum(step.is_copy for step in steps)},
         )
 
     def _scan(self, final: bool) -> bool:
@@ -85,6 +86,7 @@ class FolderSource:
             message = "%s holds %d files, so it is listed only every %.0f s: move away those that have been read"
             logging.getLogger(__name__).warning(message, self._folder, len(files), took / _SCAN_SHARE)
         self._queue(unread, final)
+        self._is_resuming = False
         return changing
 
     def _queue(self, keys: list[str], final: bool) -> None:
@@ -93,7 +95,13 @@ class FolderSource:
         for age, (key, relatives) in reversed(list(enumerate(self._positions.relatives(keys).items()))):
             file = self._files[key]
             start = backlog_start(file, relatives[0], self._options) or min(start, file.modified)
-            heapq.heappush(self._reading, (start, age, key, read_news(file, key, relatives, self._options, final)))
+            reader = read_news(
+                file, key, relatives, self._options, final, self._is_resuming, self._positions.of_size(file.size)
+            )
+            heapq.heappush(self._reading, (start, age, key, reader))
+
+    def stop(self) -> None:
+        pass
 
     def acknowledge(self) -> None:
         pass

@@ -23,7 +23,7 @@ from dialogrank.data.records import Reading, join_readings, sent_seconds
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
-from dialogrank.pipelines.sources.sink import Message, wait_for_broker
+from dialogrank.pipelines.sources.sink import Message, Unreachable, wait_for_broker
 from dialogrank.pipelines.sources.source import CONNECT_SECONDS, POLL_MESSAGES, Polled, Positions
 
 _REFRESH_SECONDS = 30
@@ -46,10 +46,8 @@ class _Client:
             raise DialogrankError(f"Kafka settings: {_without_secrets(error.args[0].str(), settings)}") from None
         deadline = time.monotonic() + CONNECT_SECONDS
         while not (partitions := self._list_partitions()):
-            if time.monotonic() > deadline:
-                raise DialogrankError(
-                    f"cannot reach {self._address}: {self._error.str() if self._error else 'timed out'}"
-                )
+            if time.monotonic() > deadline and self._missing_since == math.inf:
+                raise Unreachable(f"cannot reach {self._address}: {self._error.str() if self._error else 'timed out'}")
             self._client.poll(0.2)
         self._numbers = partitions
 
@@ -224,6 +222,9 @@ class KafkaSource(_Client):
     def _is_behind(self, number: int) -> bool:
         _, end = self._client.get_watermark_offsets(TopicPartition(self._topic, number), cached=True)
         return self._partitions[number].fetched < max(end, self._partitions[number].end)
+
+    def stop(self) -> None:
+        pass
 
     def acknowledge(self) -> None:
         """Commits are only for those who watch the group's lag, so none is waited for."""

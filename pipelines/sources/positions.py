@@ -30,6 +30,10 @@ def first_name(key: str) -> str:
     return named["log"] if (named := LOG_NAME.fullmatch(key)) else key
 
 
+def _is_finished(position: Position) -> bool:
+    return "rows" in position and "read" in position
+
+
 class FilePositions:
     """A file's position is kept under its path within the folder, so that the folder can move.
 
@@ -42,6 +46,7 @@ class FilePositions:
         self._present = {key: position for key, position in files if not key.startswith(_GONE)}
         self._gone = {key: position for key, position in files if key.startswith(_GONE)}
         self._moved: Positions = {}
+        self._by_size: dict[int, list[Position]] = defaultdict(list)
 
     def of(self, key: str) -> Position:
         return self._present.get(key, {})
@@ -50,6 +55,12 @@ class FilePositions:
         if self.of(key).get("source") not in (None, position.get("source")):
             self._retire(key)
         self._present[key] = self._moved[key] = position
+        if _is_finished(position):
+            self._by_size[position["size"]].append(position)
+
+    def of_size(self, size: int) -> list[Position]:
+        """Those of the files of this size that were read whole. The list grows as more are, until the next listing."""
+        return self._by_size[size]
 
     def take_moved(self) -> Positions:
         moved, self._moved = self._moved, {}
@@ -69,6 +80,9 @@ class FilePositions:
 
     def relatives(self, keys: list[str]) -> dict[str, list[Position]]:
         """For each file, the positions that may be of its content: its own, then those of others of its name."""
+        self._by_size = defaultdict(list)
+        for position in filter(_is_finished, (*self._present.values(), *self._gone.values()) if keys else ()):
+            self._by_size[position["size"]].append(position)
         names, named = set(map(first_name, keys)), defaultdict(list)
         for position in (*self._present.values(), *reversed(self._gone.values())) if keys else ():
             if position.get("name") in names:

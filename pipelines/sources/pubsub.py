@@ -15,6 +15,7 @@ from google.api_core.exceptions import (
     DeadlineExceeded,
     GoogleAPIError,
     PermissionDenied,
+    RetryError,
     ServerError,
     TooManyRequests,
 )
@@ -26,7 +27,7 @@ from dialogrank.data.records import Reading
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import read_messages
-from dialogrank.pipelines.sources.sink import Message, wait_for_broker
+from dialogrank.pipelines.sources.sink import Message, Unreachable, wait_for_broker
 from dialogrank.pipelines.sources.source import CONNECT_SECONDS, POLL_MESSAGES, Polled, Positions, message_number
 
 _LEASE_SECONDS = 10  # The shortest that Pub/Sub allows: this long after a crash, what was in hand comes again.
@@ -44,6 +45,8 @@ _THROUGH_OUTAGES = Retry(if_exception_type(*_OUTAGES), initial=0.1, maximum=5, t
 def _explained(address: str) -> Iterator[None]:
     try:
         yield
+    except RetryError as error:
+        raise Unreachable(f"cannot reach {address}: {error.cause}") from error
     except (GoogleAPIError, GoogleAuthError) as error:
         raise DialogrankError(f"{address}: {error}") from error
 
@@ -150,6 +153,9 @@ class PubSubSource:
             self._known.difference_update(forgotten)
             moved[key] = None
         return moved
+
+    def stop(self) -> None:
+        pass
 
     def acknowledge(self) -> None:
         """None is waited for: a message whose acknowledgement is lost comes again, and is known."""

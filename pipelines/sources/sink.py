@@ -16,6 +16,10 @@ Message = tuple[str, bytes]  # The conversation id, by which a broker keeps orde
 _PATIENCE_SECONDS = 10
 
 
+class Unreachable(DialogrankError):
+    """A broker did not answer, as opposed to refusing."""
+
+
 class Sink(Protocol):
     def send(self, messages: list[Message]) -> None:
         """Starts to send, at once."""

@@ -24,6 +24,8 @@ class Polled:
     changing: bool = False  # Something is being written, so the source is not idle.
     ended: bool = False
     waiting_for: str = ""  # What is out of reach.
+    counts: dict[str, int] = field(default_factory=dict)  # Of what was left out, such as `copied_files`.
+    would_be_lost: bool = False  # The source cannot give again what it has accepted, and more of that may be coming.
 
 
 class Source(Protocol):
@@ -34,6 +36,9 @@ class Source(Protocol):
 
     def poll(self, final: bool) -> Polled:
         """What has come since the last poll. If `final`, also what would have been kept back as unfinished."""
+
+    def stop(self) -> None:
+        """The stream is about to be suspended. It polls on for as long as input `would_be_lost`."""
 
     def acknowledge(self) -> None:
         """The last poll is safely in the journal."""

@@ -1,9 +1,12 @@
 """JSON Lines on standard input."""
 
+import math
 import os
+import select
 import stat
 import sys
 import threading
+import time
 
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.options import ReadOptions
@@ -12,7 +15,9 @@ from dialogrank.pipelines.sources.source import POLL_BYTES, Polled, Positions
 
 _NAME = "stdin"
 _FILE = "stdin file"
-_BLOCK_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 20  # The most that Linux lets a pipe hold.
+_QUIET_SECONDS = 0.25
+_DRAIN_SECONDS = 5.0  # Well within the time that a supervisor gives a process to stop.
 
 
 class StdinSource:
@@ -24,6 +29,7 @@ class StdinSource:
         self._options = options
         self._data, self._ended = bytearray(), False
         self._failure: Exception | None = None
+        self._deadline = math.inf
         self._has_room = threading.Condition()
 
     def seek(self, positions: Positions) -> None:
@@ -37,20 +43,39 @@ class StdinSource:
             self._cursor.offset = os.lseek(sys.stdin.fileno(), 0, os.SEEK_CUR)
         threading.Thread(target=self._pump, daemon=True).start()
 
+    def stop(self) -> None:
+        """A pipe cannot be rewound, so what its writer has handed over is read first. A file keeps its place."""
+        self._deadline = -math.inf if self._file else time.monotonic() + _DRAIN_SECONDS
+
     def _pump(self) -> None:
+        descriptor, nowhere = sys.stdin.fileno(), os.open(os.devnull, os.O_RDONLY)
         try:
-            while block := os.read(sys.stdin.fileno(), _BLOCK_BYTES):
+            while time.monotonic() < self._deadline or not self._file:
+                is_stopping = self._deadline < math.inf
+                if not select.select([descriptor], [], [], _QUIET_SECONDS)[0]:
+                    if is_stopping:
+                        break
+                    continue
+                is_last = time.monotonic() >= self._deadline
+                block = os.read(descriptor, _BLOCK_BYTES)
+                if is_last:  # At once, so that a writer who never pauses learns that nothing more is taken.
+                    os.dup2(nowhere, descriptor)
                 with self._has_room:
                     self._data += block
                     self._has_room.wait_for(lambda: len(self._data) < POLL_BYTES)
+                if is_last or not block:
+                    break
             self._ended = True
         except Exception as error:
             self._failure = error
+        finally:
+            os.close(nowhere)
 
     def poll(self, final: bool) -> Polled:
         if self._failure and b"\n" not in self._data:
             raise DialogrankError(f"cannot read standard input: {self._failure}")
-        ended = self._ended  # Before the data, so that none can come after it.
+        # Before the data, so that none can come after it. A file that was stopped in mid-line has not ended there.
+        ended = self._ended and self._deadline > -math.inf
         data, before = bytes(self._data), self._cursor.offset
         backlog = len(data) >= POLL_BYTES
         reading = self._cursor.read(data, _NAME, self._options, ended or (final and not backlog))
@@ -60,7 +85,7 @@ class StdinSource:
         moved: Positions = {}
         if self._cursor.offset > before:
             moved = {_NAME: self._cursor.line, _FILE: [*self._file, self._cursor.offset]}
-        return Polled(reading, moved, backlog=backlog, ended=ended)
+        return Polled(reading, moved, backlog=backlog, ended=ended, would_be_lost=not (self._file or ended))
 
     def acknowledge(self) -> None:
         pass

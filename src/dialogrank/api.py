@@ -15,7 +15,7 @@ from dialogrank.arrays.threads import map_in_threads
 from dialogrank.data.chunk import CHUNK_WORDS, Chunk
 from dialogrank.data.ipc import Tables, concat_named
 from dialogrank.data.lanes import MAX_LANES, split_by_hash
-from dialogrank.data.records import Reading, describe_reject, join_readings
+from dialogrank.data.records import Reading, describe_reject, join_readings, with_revision
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import reading as formats
 from dialogrank.formats.options import ReadOptions
@@ -24,7 +24,7 @@ from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.limit import estimate_words, gather_within_limit
 from dialogrank.sequencing.sequencer import Sequencer, arrivals
 from dialogrank.settings import Settings
-from dialogrank.storage.inputs import list_inputs
+from dialogrank.storage.inputs import list_inputs, without_copies
 from dialogrank.storage.locations import open_file
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -119,9 +119,9 @@ def _text(path: Path | None) -> str | None:
 
 
 def _read_files(patterns: Iterable[str], options: ReadOptions, leave_out: Sequence[str]) -> Iterable[Reading]:
-    for file in list_inputs(patterns, leave_out):
+    for file in without_copies(list_inputs(patterns, leave_out)):
         for piece in formats.plan(file.path, file.name, file.size, open_file, options):
-            yield from formats.read(piece, open_file, options)
+            yield from (with_revision(reading, file.revision) for reading in formats.read(piece, open_file, options))
 
 
 def _whole_conversations(source: Transcripts, settings: Settings) -> tuple[list[Chunk], pa.Table]:

@@ -11,7 +11,7 @@ from dialogrank.pipelines.sources import open_sink
 from dialogrank.pipelines.sources.sink import as_message
 from tests.helpers import assert_same_rows, random_rows
 from tests.integration.servers import SASL_PASSWORD, SASL_USER, Kafka, PubSub
-from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until
+from tests.processes import EXAMPLES, count_in, kill_and_resume, run, running, tables_in, wait_until, write_lines
 
 
 def serve(kind, tmp_path_factory):
@@ -57,17 +57,48 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(broker, demo, options, 
     assert_same_rows(tables_in(tmp_path / "out"), tables_in(demo))
 
 
-def test_alerts_go_to_a_topic(kafka, demo, options):
+def test_redeploys_at_random_moments_give_the_batch_rows(kafka, demo, options, tmp_path):
+    to, source = kafka.channel()
+    with running("replay", EXAMPLES, "--to", to, "--speed", 20, "--stagger", 4) as replay:
+        kill_and_resume([source, *options], kills=3, seed=3, longest=2, gently=True)
+        assert replay.wait(120) == 0
+    run("stream", source, *options, "--until-idle", 2, check=True)
+    assert_same_rows(tables_in(tmp_path / "out"), tables_in(demo))
+
+
+def test_an_alerts_topic_that_goes_away_does_not_hold_the_stream_up(kafka, options, tmp_path):
+    alerts, _ = kafka.channel(partitions=1)
+    (tmp_path / "in").mkdir()
+    arguments = ["stream", tmp_path / "in", *options, "--lateness", 0, "--watch", "zeppelin", "--alerts", alerts]
+    with running(*arguments) as process:
+        wait_until(lambda: count_in(tmp_path / "out", "words") >= 0, process)
+        kafka.stop()
+        try:
+            for number in (1, 2):
+                call = {"conversation_id": f"call-{number}"}
+                write_lines(tmp_path / "in/a.jsonl", [call | {"text": "a zeppelin."}, call | {"ended": True}], "a")
+                wait_until(lambda number=number: count_in(tmp_path / "out", "conversations") == number, process)
+        finally:
+            process.kill()
+            kafka.start()
+    run(*arguments, "--until-idle", 3, check=True)
+    assert [alert["conversation_id"] for alert in received(kafka, alerts, 2)] == ["call-1", "call-2"]
+
+
+def received(kafka, topic, count):
     from confluent_kafka import Consumer, TopicPartition
 
+    with closing(Consumer({"bootstrap.servers": kafka.servers, "group.id": "test"})) as consumer:
+        consumer.assign([TopicPartition(topic.rpartition("/")[2], 0, 0)])
+        return [json.loads(message.value()) for message in consumer.consume(count, 30)]
+
+
+def test_alerts_go_to_a_topic(kafka, demo, options):
     (source, _), (alerts, _) = kafka.channel(), kafka.channel(partitions=1)
     run("replay", EXAMPLES, "--to", source, "--speed", "inf", check=True)
     run("stream", source, *options, "--until-idle", 0, "--alerts", alerts, check=True)
     expected = tables_in(demo)["alerts"]["alert_id"].to_pylist()
-    with closing(Consumer({"bootstrap.servers": kafka.servers, "group.id": "test"})) as consumer:
-        consumer.assign([TopicPartition(alerts.rpartition("/")[2], 0, 0)])
-        received = [json.loads(message.value())["alert_id"] for message in consumer.consume(len(expected), 30)]
-    assert sorted(received) == sorted(expected)
+    assert sorted(alert["alert_id"] for alert in received(kafka, alerts, len(expected))) == sorted(expected)
 
 
 def test_a_backlog_of_hours_with_channels_on_different_partitions_gives_the_batch_rows(kafka, demo, options, tmp_path):

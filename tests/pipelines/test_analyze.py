@@ -56,7 +56,7 @@ def test_every_table_has_the_promised_columns_and_opens_in_duckdb_even_if_empty(
         found = duckdb.read_parquet(f"{demo}/{name}/*.parquet").columns
         assert {"conversation_id", "part", *columns.split()} <= set(found)
     run = json.loads((demo / "run.json").read_text())
-    assert run["format"] == 1 and run["counts"]["rejects"] == 0
+    assert run["format"] == 2 and run["counts"]["rejects"] == 0
     assert {name: run["counts"][name] for name in TABLES} == {
         name: len(table) for name, table in tables_in(demo).items()
     }
@@ -158,7 +158,7 @@ def test_a_crash_while_publishing_never_looks_complete_and_the_next_run_mends_it
         patch.setattr(Location, "move_to", stop_at_terms)
         assert command("analyze", calls, "-o", out)[0] == 130
     assert not (out / "run.json").exists()
-    assert command("compact", out)[0] == 1
+    assert "interrupted" in command("similar", out, "brakes")[2]
     assert command("analyze", calls, "-o", out)[0] == 0
     assert_same_rows(tables_in(out), expected)
 

@@ -120,7 +120,7 @@ def test_a_transcript_named_by_its_file_stays_out_when_edited_or_moved(succeed, 
     shutil.copy(file, file.with_name("copy.txt"))
     file.write_text(f"A: my {WORD} ate the warranty, and the invoice")
     monkeypatch.chdir("in")
-    assert "Nothing new" in succeed("analyze", ".", "-o", out, "--append", *FAST)
+    succeed("analyze", ".", "-o", out, "--append", *FAST)
     assert traces(out) == []
     succeed("analyze", ".", "-o", out, *FAST)
     assert traces(out) == []

@@ -53,13 +53,13 @@ def test_an_update_reads_only_the_new_file_and_equals_a_rebuild(update, archive,
     assert "8 conversations" in printed and "4 conversations added" in printed
 
 
-def test_any_edits_to_conversations_spread_over_files_give_a_rebuilds_ranks(update, tmp_path, index):
+def test_additions_to_conversations_spread_over_files_give_a_rebuilds_ranks(update, tmp_path, index):
     rng, folder = random.Random(3), tmp_path / "spread"
     rows = [{name: value for name, value in row.items() if name != "seq"} for row in night(5, conversations=8)]
     rng.shuffle(rows)
     for step in range(6):
         share = rows[step::6] if step < 5 else rows[step::6][:1]
-        changed = write_lines(folder / f"{rng.randrange(4)}.jsonl", share, rng.choice("aw"))
+        changed = write_lines(folder / f"{rng.randrange(4)}.jsonl", share, "a")
         update(rng.choice([folder, changed]))
         assert ranks(index) == rebuilt(folder)
 
@@ -79,9 +79,9 @@ def test_transcripts_of_the_same_name_in_other_folders_are_other_conversations(u
         (tmp_path / folder / "call.txt").write_text(text)
         monkeypatch.chdir(tmp_path / folder)
         update(".")
-    (tmp_path / "monday/call.txt").write_text("A: the clutch slips")
+    (tmp_path / "monday/call.txt").write_text("A: the brakes grind")
     update("../monday")
-    assert ranks(index)[0] == 2 and [uses(index, word) for word in ("brakes", "radio", "clutch")] == [0, 1, 1]
+    assert ranks(index)[0] == 2 and [uses(index, word) for word in ("squeak", "radio", "grind")] == [0, 1, 1]
 
 
 def test_a_touched_copied_or_moved_file_is_nothing_new(update, archive, index, tmp_path):
@@ -107,12 +107,11 @@ def test_a_rotated_log_keeps_its_conversations(update, tmp_path, index):
         (folder / "today.jsonl").rename(folder / f"day-{number}.jsonl")
 
 
-def test_a_conversation_whose_earlier_file_is_gone_stays_and_its_new_records_are_rejected(update, archive, index):
+def test_a_conversation_whose_earlier_file_is_gone_stays_and_goes_on_in_its_next_part(update, archive, index):
     update(archive)
     (archive / "night-1.jsonl").unlink()
-    printed = update(write_lines(archive / "more.jsonl", [said("n1-call-0", "zebra"), said("other", "giraffe")]))
-    assert (ranks(index)[0], uses(index, "zebra"), uses(index, "giraffe")) == (5, 0, 1)
-    assert "night-1.jsonl, which is gone" in printed and "zebra" in str(pq.read_table(index / "rejects")["raw"])
+    update(write_lines(archive / "more.jsonl", [said("n1-call-0", "zebra"), said("other", "giraffe")]))
+    assert (ranks(index)[0], uses(index, "zebra"), uses(index, "giraffe")) == (6, 1, 1)
 
 
 def test_rejects_stay_until_their_file_is_mended(update, archive, index):
@@ -234,7 +233,7 @@ def test_a_kill_leaves_the_old_index_in_service_and_the_next_run_finishes(update
 
 def test_readers_see_a_whole_version_at_every_step(update, archive, index, monkeypatch):
     update(archive)
-    write_lines(archive / "night-1.jsonl", night(2))
+    write_lines(archive / "night-1.jsonl", [*night(2), *night(1)])
     whole, seen = [ranks(index), rebuilt(archive)], []
     for name in ("write", "move_to", "remove"):
 

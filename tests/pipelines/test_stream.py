@@ -9,6 +9,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,6 +18,7 @@ import dialogrank
 from dialogrank.pipelines.live.loop import Status
 from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.runner import Runner
+from dialogrank.pipelines.sources.sink import Unreachable
 from dialogrank.pipelines.stream import stream
 from dialogrank.settings import Settings
 from dialogrank.storage.locations import Location
@@ -36,7 +39,7 @@ def watched(tmp_path):
 
 @contextmanager
 def streaming(watched, out, index, **live):
-    """A stream in a thread of this process, drained when the block ends."""
+    """A stream in a thread of this process, which is suspended when the block ends, and then closed."""
     stop, status = threading.Event(), Status()
     live = LiveSettings(**{"alerts": str(out.parent / "alerts.jsonl"), "roll": 1} | live)
     with ThreadPoolExecutor() as pool:
@@ -47,6 +50,7 @@ def streaming(watched, out, index, **live):
         finally:
             stop.set()
             job.result()
+    stream(str(watched), str(out), str(index), Settings(), replace(live, until_idle=0), Runner())
 
 
 def batch(source, index):
@@ -89,24 +93,28 @@ def test_a_replay_through_standard_input_gives_the_batch_rows_and_prints_the_ale
     assert sorted(printed) == sorted(expected["alerts"]["alert_id"].to_pylist())
 
 
-def test_rows_appear_while_it_runs_a_second_process_is_refused_and_ctrl_c_drains(watched, out, index):
+def test_rows_appear_while_it_runs_a_second_process_is_refused_and_ctrl_c_suspends(watched, out, index):
     write_lines(watched / "a.jsonl", [turn("first call", 0), ENDED, turn("still talking", 0, conversation_id="open")])
     arguments = ["stream", watched, "--index", index, "-o", out, "--lateness", 0]
-    with running(*arguments) as process:
+    with running(*arguments, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: count_in(out, "conversations") == 1, process)
         second = run(*arguments)
         assert second.returncode == 1 and "another dialogrank process" in second.stderr
         process.send_signal(signal.SIGINT)
+        said_at_the_end = process.stderr.read()
         assert process.wait(120) == 0
+    assert "1 conversation open" in said_at_the_end and "--until-idle 0" in said_at_the_end
+    assert count_in(out, "conversations") == 1 and run(*arguments, "--until-idle", 0).returncode == 0
     assert sorted(tables_in(out)["conversations"]["conversation_id"].to_pylist()) == ["call", "open"]
 
 
-def test_kills_at_random_moments_lose_and_repeat_nothing(demo, watched, out, index):
+@pytest.mark.parametrize("gently", [False, True])
+def test_kills_at_random_moments_lose_and_repeat_nothing(demo, watched, out, index, gently):
     arguments = [watched, "--index", index, "-o", out, "--lateness", 1]
     with running(
         "replay", EXAMPLES, "--to", watched, "--speed", 20, "--stagger", 4, stderr=subprocess.DEVNULL
     ) as replay:
-        kill_and_resume(arguments, kills=3, seed=1, longest=2)
+        kill_and_resume(arguments, kills=3, seed=1, longest=2, gently=gently)
         assert replay.wait(120) == 0
     assert run("stream", *arguments, "--until-idle", 0).returncode == 0
     assert_same_rows(tables_in(out), tables_in(demo))
@@ -255,3 +263,67 @@ def test_a_file_of_alerts_is_mended_and_never_read_as_input(watched, out, index)
     run(*arguments, watched / "alerts.jsonl", check=True)
     assert json.loads((watched / "alerts.jsonl").read_text().splitlines()[1])["term"] == "zeppelin"
     assert count_in(out, "rejects") == 0
+
+
+def test_recordings_that_are_named_after_their_files_do_not_collide(command, watched, out, index):
+    for name in ("monday", "tuesday"):
+        (watched / f"{name}.txt").write_text(f"Ann: It is {name} today.\nBob: So it is, {name}.\n")
+    stream(str(watched), str(out), str(index), Settings(), LiveSettings(until_idle=0), Runner())
+    assert_same_rows(tables_in(out), batch(watched, index))
+
+
+def test_a_redeploy_keeps_calls_whole_with_their_masking_and_alerts(watched, out, index):
+    before = [turn("What is your PIN?", 0), turn("I want to speak to a", 2, speaker="B", conversation_id="other")]
+    after = [turn("4821", 3, speaker="B"), turn("manager now", 4, speaker="B", conversation_id="other")]
+    arguments = ["stream", watched, "--index", index, "-o", out, "--watch", "speak to a manager", "--lateness", 0]
+    write_lines(watched / "before.jsonl", before)
+    with running(*arguments) as process:
+        wait_until(lambda: count_in(out, "words") > 0, process)
+        process.terminate()
+        assert process.wait(120) == 0
+    write_lines(watched / "after.jsonl", after)
+    assert json.loads(run(*arguments, "--until-idle", 0).stdout)["term"] == "speak to a manager"
+    settings = dialogrank.SalienceSettings(watch=("speak to a manager",))
+    assert_same_rows(
+        tables_in(out), dialogrank.analyze(before + after, dialogrank.load_index(index), settings=settings)
+    )
+
+
+@pytest.mark.parametrize("writer_ends", [False, True])
+def test_what_a_pipe_has_accepted_is_read_before_suspending_and_nothing_is_closed(out, index, writer_ends):
+    lines = [json.dumps(turn(f"line {'x' * (n % 7)}y here", 2 * n)).encode() + b"\n" for n in range(4000)]
+    arguments = ["stream", "-", "--index", index, "-o", out, "--skip", "acts"]
+    with running(*arguments, stdin=subprocess.PIPE) as process:
+        wait_until(lambda: (out / "run.json").exists(), process)
+        process.send_signal(signal.SIGSTOP)
+        process.stdin.write(b"".join(lines[:500]))
+        process.stdin.flush()
+        process.terminate()
+        if writer_ends:
+            process.stdin.close()
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(120) == 0
+    assert count_in(out, "conversations") == 0
+    run(*arguments, input=b"".join(lines[500:]).decode(), check=True)
+    assert tables_in(out)["conversations"]["word_count"].to_pylist() == [12_000]
+
+
+def test_alerts_wait_on_disk_while_their_topic_is_out_of_reach(watched, out, index, monkeypatch, caplog):
+    received, is_up = [], False
+
+    def connect(*_):
+        if not is_up:
+            time.sleep(0.05)
+            raise Unreachable("cannot reach the topic")
+        return SimpleNamespace(send=received.extend, flush=lambda: None, close=lambda: None)
+
+    monkeypatch.setattr("dialogrank.pipelines.stream.open_sink", connect)
+    settings = Settings(salience=dialogrank.SalienceSettings(watch=("zeppelin",)))
+    live = LiveSettings(until_idle=0, alerts="kafka://broker.example:9092/alerts")
+    write_lines(watched / "a.jsonl", [turn("the zeppelin is late.", 0)])
+    stream(str(watched), str(out), str(index), settings, live, Runner())
+    assert count_in(out, "alerts") == 1 and not received and "next start sends them" in caplog.text
+    is_up = True
+    for _ in range(2):
+        stream(str(watched), str(out), str(index), settings, live, Runner())
+    assert [(key, json.loads(message)["term"]) for key, message in received] == [("call", "zeppelin")]

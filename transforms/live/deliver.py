@@ -16,10 +16,10 @@ from dialogrank.data.lanes import split_by_hash
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
 from dialogrank.sequencing.sequencer import arrivals
+from dialogrank.storage.forgotten import Forgotten
 from dialogrank.transforms.counters import count, gauge
 from dialogrank.transforms.dataclass_transform import DataclassTransform
 from dialogrank.transforms.live import Keyed
-from dialogrank.transforms.updates import leave_out
 
 BrokerRecord = tuple[str, int, bytes]  # A partition or subscription, the position in it, and one JSON row.
 
@@ -37,7 +37,7 @@ class Deliver(DataclassTransform):
     options: ReadOptions
     lanes: int
     index: Callable[[], str]
-    forgotten: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # Hashed ids, to be left out.
+    forgotten: Forgotten = field(default_factory=Forgotten)
 
     def expand(self, messages: beam.PCollection) -> beam.PCollection:
         return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index, self.forgotten))
@@ -46,7 +46,7 @@ class Deliver(DataclassTransform):
 @beam.typehints.with_input_types(BrokerRecord)
 @beam.typehints.with_output_types(Keyed)
 class _DeliverFn(beam.DoFn):
-    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: np.ndarray) -> None:
+    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: Forgotten) -> None:
         self.options, self.lanes, self.index, self.forgotten = options, lanes, index, forgotten
 
     def start_bundle(self) -> None:
@@ -81,7 +81,7 @@ class _DeliverFn(beam.DoFn):
     def _parse(self, source: str, positions: np.ndarray, payloads: tuple[bytes, ...], stamps: np.ndarray) -> Tables:
         """Records wait by the broker's timestamps, which the watermark follows. One from the future does not wait."""
         reading = read_messages(payloads, source, positions, self.options, stamps)
-        if len(self.forgotten):
-            reading = leave_out(reading, self.forgotten)
+        if self.forgotten:
+            reading = self.forgotten.leave_out(reading)
         events = stamps[np.searchsorted(positions, message_positions(reading.records, source))]
         return {"arrivals": arrivals(reading.records, np.minimum(events, time.time())), "rejects": reading.rejects}

@@ -14,7 +14,7 @@ import numpy as np
 from dialogrank.formats import limits, transcripts
 from dialogrank.formats.files import HEAD_BYTES, File, parse_json, suffix_of
 from dialogrank.formats.options import ReadOptions
-from dialogrank.formats.rejects import NotATranscript, Unreadable
+from dialogrank.formats.rejects import EMPTY_FILE, NotATranscript, Unreadable
 from dialogrank.formats.tables import delimited, json_rows, parquet, spreadsheet
 from dialogrank.formats.tables.cells import RawRows
 from dialogrank.formats.tables.lines import line_blocks
@@ -71,7 +71,7 @@ def kind_of(file: File, needed: Sequence[str]) -> Kind:
     suffix = file.suffix
     declared = suffix in (*TABLE_SUFFIXES, *spreadsheet.SUFFIXES, ".json", *transcripts.SUFFIXES)
     if not file.head.strip() and len(file.head) < HEAD_BYTES:
-        raise Unreadable("the file is empty") if declared or suffix == ".txt" else NotATranscript
+        raise Unreadable(EMPTY_FILE) if declared or suffix == ".txt" else NotATranscript
     if file.head.startswith(parquet.MAGIC) or suffix in parquet.SUFFIXES:
         return Kind.PARQUET
     if file.head.startswith(b"PK\x03\x04") and declared:

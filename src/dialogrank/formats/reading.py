@@ -17,7 +17,7 @@ from dialogrank.formats.detect import Kind, Table
 from dialogrank.formats.dialogues import split_dialogues
 from dialogrank.formats.files import DAMAGED, File, OpenFile, Piece, is_damage, opened, suffix_of
 from dialogrank.formats.options import ReadOptions
-from dialogrank.formats.rejects import NotATranscript, Reject, Unreadable, reject_table
+from dialogrank.formats.rejects import EMPTY_TABLE, NotATranscript, Reject, Unreadable, reject_table
 from dialogrank.formats.tables import delimited, json_rows, parquet
 from dialogrank.formats.tables.cells import RawRows
 from dialogrank.formats.tables.convert import CONTENT, Converter
@@ -83,7 +83,7 @@ def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Re
         held = _with_reject(held, piece.name, Reject(position, _cause(error)))
     is_empty = not (held and (position or len(held.rejects) or held.skipped_files))
     if is_empty and suffix_of(piece.path) not in (*parquet.SUFFIXES, *json_rows.SUFFIXES) and is_file:
-        held = _with_reject(None, piece.name, Reject(0, "the table has no rows with text"))
+        held = _with_reject(None, piece.name, Reject(0, EMPTY_TABLE))
     yield replace(held, whole=whole and position > 0) if held else Reading()
 
 

@@ -10,6 +10,8 @@ from dialogrank.data.records import NO_REJECTS, REJECTS
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.limits import MAX_RAW_LENGTH
 
+EMPTY_FILE, EMPTY_TABLE = "the file is empty", "the table has no rows with text"
+
 
 class Unreadable(DialogrankError):
     """A file or a record cannot be used. Readers raise it, and it ends up as a row of rejects."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
-from dialogrank.arrays.hashing import hash_strings, mix_hashes
+from dialogrank.arrays.hashing import mix_hashes
 from dialogrank.data.chunk import KEY, part_names
 from dialogrank.data.ipc import Tables, tidied
 from dialogrank.data.records import NO_REJECTS, with_column
@@ -15,6 +15,7 @@ from dialogrank.sequencing.occasions import are_days_apart, spoken_at
 from dialogrank.sequencing.outlines import SAMPLES, Outline, digests, sample_runs
 from dialogrank.sequencing.rejects import reject_records
 from dialogrank.sequencing.release import Release, make_closes
+from dialogrank.sequencing.repeats import origin_hashes
 from dialogrank.sequencing.versions import Versions, without
 
 EXPORTS = pa.schema(
@@ -87,16 +88,16 @@ def withdraw(replaced: pa.Table, state: Tables) -> tuple[pa.Table, pa.Table, pa.
     def origins(conversations: np.ndarray, sources: np.ndarray) -> pa.Array:
         return pa.array(mix_hashes(conversations, sources))
 
-    def hashed(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-        return hash_strings(table["conversation_id"].combine_chunks()), hash_strings(table["source"].combine_chunks())
-
-    held, seen, closes, gone = state["held"], state["seen"], state["closes"], origins(*hashed(replaced))
-    held = held.filter(pc.invert(pc.is_in(origins(*hashed(held)), gone)))
+    held, seen, closes, gone = state["held"], state["seen"], state["closes"], origins(*origin_hashes(replaced))
+    held = held.filter(pc.invert(pc.is_in(origins(*origin_hashes(held)), gone)))
     seen_from = origins(seen["conversation"].to_numpy(), seen["source"].fill_null(0).to_numpy())
     parts = replaced.filter(replaced["part"].is_valid())
     numbered, closed = (
         mix_hashes(ids, numbers.to_numpy().astype(np.uint64))
-        for ids, numbers in ((hashed(parts)[0], parts["part"]), (closes["conversation"].to_numpy(), closes["part"]))
+        for ids, numbers in (
+            (origin_hashes(parts)[0], parts["part"]),
+            (closes["conversation"].to_numpy(), closes["part"]),
+        )
     )
     still_open = parts["conversation_id"].filter(~np.isin(numbered, closed)).unique()
     first = make_closes(still_open).append_column("event", pa.repeat(-np.inf, len(still_open)))

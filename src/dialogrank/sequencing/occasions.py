@@ -33,6 +33,12 @@ def span_of(dates: np.ndarray) -> Span:
     return float(np.fmin.reduce(dates, initial=np.nan)), float(np.fmax.reduce(dates, initial=np.nan))
 
 
+def part_spans(parts: pa.Table | pa.RecordBatch) -> np.ndarray:
+    """The `Span` of each row, from its `started_at` and `end`."""
+    started = credible(seconds_of(parts["started_at"]))
+    return np.column_stack([started, started + parts["end"].to_numpy(zero_copy_only=False)])
+
+
 def number_occasions(records: pa.Table, conversation: np.ndarray, under_way: np.ndarray | None = None) -> np.ndarray:
     """Each record's occasion, from 0 by date. `conversation` numbers the records' ids from 0.
 

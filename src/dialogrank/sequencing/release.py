@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
-from dialogrank.data.records import make_records, seconds_of, sent_seconds
-from dialogrank.sequencing.occasions import credible, number_occasions
+from dialogrank.data.records import make_records, sent_seconds
+from dialogrank.sequencing.occasions import number_occasions, part_spans
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def release_records(waiting: pa.Table, open_parts: pa.Table, watermark: float, i
     encoded = waiting["conversation_id"].combine_chunks().dictionary_encode()
     ids, conversation = encoded.dictionary, encoded.indices.to_numpy()
     known = pc.index_in(ids, open_parts["conversation_id"].combine_chunks())
-    given, occasion = len(waiting), number_occasions(waiting, conversation, _spans(open_parts.take(known)))
+    given, occasion = len(waiting), number_occasions(waiting, conversation, part_spans(open_parts.take(known)))
     if occasion.any():
         waiting, conversation, occasion = _closing_earlier_occasions(waiting, conversation, occasion)
     event, ended = waiting["event"].to_numpy(), waiting["ended"].to_numpy()
@@ -68,11 +68,6 @@ def release_records(waiting: pa.Table, open_parts: pa.Table, watermark: float, i
         closed=np.append(closed[has_news], np.ones(len(silent), bool)),
         held=waiting.take(order[~released & ~is_added[order]]),
     )
-
-
-def _spans(parts: pa.Table) -> np.ndarray:
-    started = credible(seconds_of(parts["started_at"]))
-    return np.column_stack([started, started + parts["end"].to_numpy()])
 
 
 def _closing_earlier_occasions(

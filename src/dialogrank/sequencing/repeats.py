@@ -96,6 +96,12 @@ def _shares_an_id(records: pa.Table) -> bool:
     return len(pairs["conversation_id"].unique()) < len(pairs)
 
 
+def origin_hashes(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row's conversation and source. Equal hashes cancel when mixed, so a source that is the id counts as 0."""
+    conversation, source = (hash_strings(table[name].combine_chunks()) for name in ("conversation_id", "source"))
+    return conversation, np.where(source == conversation, np.uint64(0), source)
+
+
 def _fingerprints(records: pa.Table) -> pa.Table:
     def strings(name: str) -> np.ndarray:
         return hash_strings(records[name].combine_chunks())
@@ -103,7 +109,7 @@ def _fingerprints(records: pa.Table) -> pa.Table:
     def numbers(name: str) -> np.ndarray:
         return records[name].fill_null(-1).to_numpy().view(np.uint64)
 
-    conversation, speaker, source = strings("conversation_id"), strings("speaker"), strings("source")
+    speaker, (conversation, source) = strings("speaker"), origin_hashes(records)
     has_seq = records["seq"].is_valid().to_numpy()
     identity = np.where(
         has_seq,

@@ -4,6 +4,7 @@ current.json                         names the version in service
 versions/NAME/manifest.json          what the version is, how it was read, and its count files
 versions/NAME/conversations.parquet  the catalogue: each conversation's date and count file
 versions/NAME/sources.json           the `InputManifest` of its input files
+versions/NAME/outlines.parquet       an outline of each conversation, by which it is known when it comes again
 versions/NAME/totals/SHARD.parquet   every term's total, unpruned
 versions/NAME/...                    the ranks, the thresholds and all else that was learned (`Index.to_files`)
 counts/*.parquet                     each conversation's term counts, shared between versions
@@ -19,8 +20,7 @@ import pyarrow as pa
 
 from dialogrank.errors import DialogrankError
 from dialogrank.salience.index import Index
-from dialogrank.storage.input_manifest import InputManifest
-from dialogrank.storage.locations import Location, as_location
+from dialogrank.storage.locations import Location, as_location, is_draft
 from dialogrank.storage.publishing import WORK
 from dialogrank.storage.versions import INDEX_FOLDER_FORMAT, check_format
 
@@ -102,15 +102,14 @@ def write_version(index: Index, version: Location) -> list[str]:
     return list(files)
 
 
-def seal_version(version: Location, input_manifest: InputManifest, facts: dict[str, Any]) -> list[str]:
+def seal_version(version: Location, facts: dict[str, Any]) -> list[str]:
     """Completes a staged version. Returns its staged files, relative to the index folder, in the order to publish.
 
     The manifest goes first, so that `sweep` never takes the files that follow it for strays.
     """
     manifest = facts | read_manifest(version)
     (version / MANIFEST).write_json(manifest)
-    input_manifest.write(version)
-    own = sorted((file for file in version.files() if not file.endswith(".tmp")), key=lambda file: file != MANIFEST)
+    own = sorted((file for file in version.files() if not is_draft(file)), key=lambda file: file != MANIFEST)
     counts = set(manifest["counts"]).intersection(f"counts/{file}" for file in (folder_of(version) / "counts").files())
     return [*(f"versions/{name_of(version)}/{file}" for file in own), *sorted(counts)]
 

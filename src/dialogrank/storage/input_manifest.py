@@ -1,26 +1,29 @@
-"""Which files a folder was made from, and which conversations each of them held. It tells what input is new."""
+"""The input manifest: the files that a folder was made from, and the conversations that each held.
+
+It tells which input is new, and which other files must be read again to have a conversation whole.
+"""
 
 import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from dialogrank.storage.inputs import InputFile
-from dialogrank.storage.locations import Location
+from dialogrank.storage.inputs import InputFile, digest_files, find_copies, is_copy
+from dialogrank.storage.locations import Location, as_location
 
 INPUT_MANIFEST = "sources.json"
 
 Sighting = tuple[str, list[str]]  # The `source` of some records, and their conversations.
-Digests = Callable[[Sequence[InputFile]], list[str]]
 
 
 @dataclass(frozen=True)
 class FileEntry:
-    """A file that was read. Under its name in the manifest, which is the `source` of its records."""
+    """A file that was read. Its key in the manifest is its name, which is the `source` of its records."""
 
-    path: str  # Where it was last seen.
+    path: str  # Where it was last seen. Empty once it has been written over.
     size: int
     modified: float  # While this and the size hold, the file is not opened.
     digest: str  # Of its content. Empty if it could not be opened, so that it is tried again.
@@ -31,21 +34,31 @@ class FileEntry:
         return bool(self.digest) and (self.size, self.modified) == (file.size, file.modified)
 
     def seen_as(self, file: InputFile) -> "FileEntry":
-        return FileEntry(_path(file), file.size, file.modified, self.digest, self.dated, self.conversations)
+        return replace(self, path=_path(file), size=file.size, modified=file.modified)
+
+    def is_intact(self) -> bool:
+        """The file can still be read as it was."""
+        location = as_location(self.path)
+        return bool(self.path) and location.exists() and location.fingerprint(self.size) == self.digest
+
+
+class Listing(NamedTuple):
+    manifest: "InputManifest"  # With the listed files entered. The conversations of those to read are not known yet.
+    to_read: list[InputFile]
+    copies: int  # Files that are left unread because they repeat another.
 
 
 @dataclass(frozen=True)
 class InputManifest:
     base: str = field(default_factory=os.getcwd)  # Files are named from here, wherever later runs start.
-    sources: dict[str, FileEntry] = field(default_factory=dict)
-    barred: list[str] = field(default_factory=list)  # Digests of the content, or the path, of forgotten files.
+    sources: dict[str, FileEntry] = field(default_factory=dict)  # In the order of their revisions.
+    barred: list[str] = field(default_factory=list)  # Digests of forgotten files; in format 1, of their paths too.
 
     @classmethod
     def read(cls, folder: Location) -> "InputManifest":
         stored = (folder / INPUT_MANIFEST).read_json()
-        return cls(
-            stored["base"], {name: FileEntry(**each) for name, each in stored["sources"].items()}, stored["barred"]
-        )
+        sources = {name: FileEntry(**each) for name, each in stored["sources"].items()}
+        return cls(stored["base"], sources, stored["barred"])
 
     def write(self, folder: Location) -> None:
         (folder / INPUT_MANIFEST).write(json.dumps(self, default=vars).encode())
@@ -54,30 +67,38 @@ class InputManifest:
         """For a run that starts afresh. What was forgotten stays so."""
         return InputManifest(barred=self.barred)
 
-    def take_in(
-        self, listed: Sequence[InputFile], digests: Digests, again: bool = False
-    ) -> tuple["InputManifest", list[InputFile]]:
-        """The manifest with `listed` entered, and those of them to read: the new and the changed, or all `again`.
+    def enter(self, listed: Sequence[InputFile], again: bool = False) -> Listing:
+        """Finds the files to read: the new and the changed, or with `again` all that are listed.
 
         A file that is not listed stays as it is. One that was touched, moved or copied is not new.
         """
-        at = {source.path: name for name, source in self.sources.items()}
-        same, others = self._recognise(listed, at, digests)
-        overwritten = {at[path] for path in map(_path, listed) if path in at} - same.keys()
-        sources = {name: source for name, source in self.sources.items() if name not in overwritten}
+        at = {entry.path: name for name, entry in self.sources.items()}
+        same, others, copies = self._recognise(listed, at)
+        changed = {at[_path(file)]: file for file in listed if _path(file) in at and at[_path(file)] not in same}
+        sources = {name: entry for name, entry in self.sources.items() if name not in changed}
         sources |= {name: sources[name].seen_as(file) for name, file in same.items()}
-        fresh = [replace(file, name=name) for name, file in same.items()] if again else []
-        for file, digest in others:
+        grown = {name for name, file in changed.items() if _has_grown(self.sources[name], file)}
+        for name in sorted(changed.keys() - grown):
+            # Its conversations stay in the folder, though no file holds them any more.
+            if (entry := self.sources[name]).conversations:
+                sources[self._unused(f"{name} (written over)", sources)] = replace(entry, path="", digest="")
+
+        to_read = dict(same) if again else {}
+        for file, digest in sorted(others, key=lambda pair: pair[0].revision):
             name = at.get(_path(file), "")
-            name = name if name in overwritten else self._name(file, sources)
-            sources[name] = FileEntry(_path(file), file.size, file.modified, digest, file.modified)
-            fresh.append(replace(file, name=name))
-        return replace(self, sources=sources), fresh
+            name = name if name in changed else self._unused(self._name(file), sources)
+            held = self.sources[name].conversations if name in grown else []
+            sources[name] = FileEntry(_path(file), file.size, file.modified, digest, file.modified, held)
+            to_read[name] = file
+        sources |= {name: replace(self.sources[name], path="") for name in grown - sources.keys()}
+        revisions = {name: revision for revision, name in enumerate(sources)}
+        files = [replace(file, name=name, revision=revisions[name]) for name, file in to_read.items()]
+        return Listing(replace(self, sources=sources), files, copies)
 
     def _recognise(
-        self, listed: Sequence[InputFile], at: dict[str, str], digests: Digests
-    ) -> tuple[dict[str, InputFile], list[tuple[InputFile, str]]]:
-        """The files that are known, by name; and the others with their digests, less copies and forgotten files."""
+        self, listed: Sequence[InputFile], at: dict[str, str]
+    ) -> tuple[dict[str, InputFile], list[tuple[InputFile, str]], int]:
+        """The known files, by name; the others, with their digests, less forgotten files; and the number of copies."""
         same, doubtful, strangers, others = {}, [], [], []
         for file in listed:
             if (name := at.get(_path(file))) and self.sources[name].looks_like(file):
@@ -85,28 +106,38 @@ class InputManifest:
             else:
                 doubtful.append(file)
         barred, holders = set(self.barred), defaultdict(list)
-        for name, source in self.sources.items():
-            holders[source.digest].append(name)
+        for name, entry in self.sources.items():
+            holders[entry.digest].append(name)
         holders.pop("", None)
-        for file, digest in zip(doubtful, digests(doubtful), strict=True):
+        for file, digest in zip(doubtful, digest_files(doubtful), strict=True):
             if (name := at.get(_path(file), "")) in holders[digest]:
                 same[name] = file
-            elif not (barred and {digest, _digest(_path(file))} & barred):
+            elif not (barred and {digest, path_digest(_path(file))} & barred):
                 strangers.append((file, digest))
+
+        known_copies = 0
         for file, digest in strangers:
             twins = {name: self.sources[name] for name in holders[digest]}
-            if moved := [name for name, twin in twins.items() if name not in same and _became(name, twin, file)]:
+            if moved := [name for name, twin in twins.items() if name not in same and _was_moved(twin, file)]:
                 same[moved[0]] = file
-            elif all(_names_its_conversation(name, twin) for name, twin in twins.items()):
+            elif any(
+                not is_named_after(name, twin) or is_copy(twin.path, file.path, file.size)
+                for name, twin in twins.items()
+            ):
+                known_copies += 1
+            else:
                 others.append((file, digest))
-        return same, others
+        copies = find_copies([file for file, _ in others], [digest for _, digest in others])
+        return same, [pair for pair in others if pair[0].path not in copies], known_copies + len(copies)
 
-    def _name(self, file: InputFile, taken: Collection[str]) -> str:
-        name = first = file.name if self.base == os.getcwd() else _shown(file.path.removeprefix(self.base + os.sep))
-        number = 1
+    def _name(self, file: InputFile) -> str:
+        return file.name if self.base == os.getcwd() else _shown(file.path.removeprefix(self.base + os.sep))
+
+    def _unused(self, wanted: str, taken: Collection[str]) -> str:
+        name, number = wanted, 1
         while name in taken or name in self.sources:
             number += 1
-            name = f"{first} ({number})"
+            name = f"{wanted} ({number})"
         return name
 
     def noting(self, sightings: Iterable[Sighting]) -> "InputManifest":
@@ -114,7 +145,10 @@ class InputManifest:
         found: dict[str, set[str]] = defaultdict(set)
         for source, conversations in sightings:
             found[file_of(source, self.sources)].update(conversations)
-        noted = {name: replace(self.sources[name], conversations=sorted(ids)) for name, ids in found.items()}
+        noted = {
+            name: replace(self.sources[name], conversations=sorted(ids.union(self.sources[name].conversations)))
+            for name, ids in found.items()
+        }
         return replace(self, sources=self.sources | noted)
 
     def conversations(self, names: Iterable[str]) -> set[str]:
@@ -122,27 +156,41 @@ class InputManifest:
         return {each for name in names if name in self.sources for each in self.sources[name].conversations}
 
     def holding(self, conversations: set[str]) -> dict[str, FileEntry]:
+        """The files that hold any of these."""
         return {
-            name: source for name, source in self.sources.items() if not conversations.isdisjoint(source.conversations)
+            name: entry for name, entry in self.sources.items() if not conversations.isdisjoint(entry.conversations)
         }
 
     def older_than(self, since: float) -> set[str]:
         """The conversations all of whose files are older."""
-        old = {name for name, source in self.sources.items() if source.dated < since}
+        old = {name for name, entry in self.sources.items() if entry.dated < since}
         return self.conversations(old) - self.conversations(self.sources.keys() - old)
 
     def without(self, forgotten: set[str]) -> "InputManifest":
-        """A file that held nothing else leaves only digests behind, since its name may say whose call it was."""
-        sources, barred = dict(self.sources), set(self.barred)
-        for name, source in self.holding(forgotten).items():
-            if others := [each for each in source.conversations if each not in forgotten]:
-                sources[name] = replace(source, conversations=others)
-                continue
-            del sources[name]
-            barred.add(source.digest)
-            if _names_its_conversation(name, source):
-                barred.add(_digest(source.path))
-        return InputManifest(self.base, sources, sorted(barred - {""}))
+        """A file that held nothing else leaves only its digest behind, since its name may say whose call it was."""
+        sources, emptied = self._less(forgotten, self.holding(forgotten))
+        return replace(self, sources=sources).barring(emptied)
+
+    def barring(self, names: Collection[str]) -> "InputManifest":
+        """Without these files, which later runs will not read."""
+        barred = {self.sources[name].digest for name in names}.union(self.barred) - {""}
+        return InputManifest(
+            self.base, {n: entry for n, entry in self.sources.items() if n not in names}, sorted(barred)
+        )
+
+    def settling(self, conversations: set[str]) -> "InputManifest":
+        """Once files that exist hold these conversations whole, those that were written over no longer matter."""
+        gone = {name: entry for name, entry in self.holding(conversations).items() if not entry.path}
+        sources, emptied = self._less(conversations, gone)
+        return replace(self, sources={name: entry for name, entry in sources.items() if name not in emptied})
+
+    def _less(self, conversations: set[str], entries: dict[str, FileEntry]) -> tuple[dict[str, FileEntry], set[str]]:
+        """All the entries, `entries` without the conversations; and the names of those that are left with none."""
+        left = {
+            name: replace(entry, conversations=[each for each in entry.conversations if each not in conversations])
+            for name, entry in entries.items()
+        }
+        return self.sources | left, {name for name, entry in left.items() if not entry.conversations}
 
     def trimmed(self, counted: set[str], listed: Iterable[InputFile]) -> "InputManifest":
         """Without the files that are neither listed nor counted any more, so that an index that ages stays bounded."""
@@ -152,7 +200,7 @@ class InputManifest:
 
     def agrees_with(self, other: "InputManifest") -> bool:
         """Both were made from the same content, under the same names."""
-        ours, theirs = ({name: each.digest for name, each in manifest.sources.items()} for manifest in (self, other))
+        ours, theirs = ({name: entry.digest for name, entry in each.sources.items()} for each in (self, other))
         return ours == theirs
 
 
@@ -163,15 +211,22 @@ def file_of(source: str, names: Collection[str]) -> str:
     return source
 
 
-def _names_its_conversation(name: str, source: FileEntry) -> bool:
-    """The transcript gives no id, so the same words in another file are another conversation."""
-    return any(file_of(each, [name]) for each in source.conversations[:1])
+def is_named_after(name: str, entry: FileEntry) -> bool:
+    """The transcript gives no id, so its conversation has the file's name."""
+    return any(file_of(each, [name]) for each in entry.conversations[:1])
 
 
-def _became(name: str, source: FileEntry, file: InputFile) -> bool:
-    """Whether `file`, which has the same content, is `source` in a new place."""
-    same_name = os.path.basename(source.path) == os.path.basename(file.path)
-    return same_name or not _names_its_conversation(name, source) or not os.path.exists(source.path)
+def path_digest(path: str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()
+
+
+def _has_grown(entry: FileEntry, file: InputFile) -> bool:
+    return 0 < entry.size < file.size and as_location(file.path).begins_with(entry.size, entry.digest)
+
+
+def _was_moved(entry: FileEntry, file: InputFile) -> bool:
+    """For a file with the entry's content, at a path that is new to it."""
+    return os.path.basename(entry.path) == os.path.basename(file.path) or not entry.is_intact()
 
 
 def _path(file: InputFile) -> str:
@@ -180,7 +235,3 @@ def _path(file: InputFile) -> str:
 
 def _shown(path: str) -> str:
     return os.fsencode(path).decode(errors="replace").replace(os.sep, "/")
-
-
-def _digest(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()

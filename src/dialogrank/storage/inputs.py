@@ -2,13 +2,19 @@
 
 import glob
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dialogrank.errors import DialogrankError
-from dialogrank.storage.locations import as_location, is_url
+from dialogrank.storage.locations import SMALL_BYTES, as_location, is_url
 from dialogrank.storage.publishing import WORK
+
+_THREADS = 16
+_TELLING_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class InputFile:
     modified: float
     inode: int = 0
     real_path: str = ""  # With links followed.
+    revision: int = 0  # Where two files hold the same speech, the higher is right.
 
 
 def list_inputs(patterns: Iterable[str], leave_out: Sequence[str] = ()) -> list[InputFile]:
@@ -28,7 +35,44 @@ def list_inputs(patterns: Iterable[str], leave_out: Sequence[str] = ()) -> list[
         if not (found := (_find_remote if is_url(pattern) else find_files)(pattern, leave_out)):
             raise DialogrankError(f"no input files at {pattern}")
         files |= {file.real_path or file.path: file for file in found}
-    return list(files.values())
+    by_age = sorted(files.values(), key=lambda file: (file.modified, file.path))
+    revisions = {file.path: revision for revision, file in enumerate(by_age)}
+    return [replace(file, revision=revisions[file.path]) for file in files.values()]
+
+
+def digest_files(files: Sequence[InputFile]) -> list[str]:
+    def digest(file: InputFile) -> str:
+        return as_location(file.path).fingerprint(file.size)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        slow = {file.path: pool.submit(digest, file) for file in files if file.size > SMALL_BYTES or is_url(file.path)}
+        return [slow[file.path].result() if file.path in slow else digest(file) for file in files]
+
+
+def is_copy(original: str, other: str, size: int) -> bool:
+    """For two files with the same content. Two very short calls can be alike, so there the name has to say so."""
+    first, second = (os.path.basename(path).partition(".")[0].lower() for path in sorted((original, other), key=len))
+    return size >= _TELLING_BYTES or bool(
+        re.fullmatch(rf"{re.escape(first)}\W*(\(\d+\)|copy\W*\d*\W*)|copy of {re.escape(first)}", second)
+    )
+
+
+def find_copies(files: Sequence[InputFile], digests: Sequence[str]) -> set[str]:
+    """The paths of those that only repeat another. The shortest path is taken for the original."""
+    originals: dict[str, InputFile] = {}
+    copies = set()
+    for file, digest in sorted(zip(files, digests, strict=True), key=lambda pair: (len(pair[0].path), pair[0].path)):
+        original = originals.setdefault(digest, file)
+        if digest and original is not file and is_copy(original.path, file.path, file.size):
+            copies.add(file.path)
+    return copies
+
+
+def without_copies(files: Sequence[InputFile]) -> list[InputFile]:
+    sizes = Counter(file.size for file in files)
+    alike = [file for file in files if sizes[file.size] > 1]
+    copies = find_copies(alike, digest_files(alike))
+    return [file for file in files if file.path not in copies]
 
 
 def _find_remote(pattern: str, leave_out: Sequence[str]) -> list[InputFile]:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -16,6 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialogrank.errors import DialogrankError
+
+# A file that `write` had begun when the process died.
+is_draft = re.compile(r"(.*/)?\.[0-9a-f]{32}\.tmp").fullmatch
 
 SMALL_BYTES = 1 << 20  # A smaller local file is hashed sooner than it is handed to a thread.
 
@@ -57,6 +60,14 @@ class Location:
                 return (hashlib.sha256(opened.read()) if small else hashlib.file_digest(opened, "sha256")).hexdigest()
         except OSError:
             return ""
+
+    def begins_with(self, size: int, fingerprint: str) -> bool:
+        """Whether the file has only grown since it had this size and fingerprint."""
+        digest = hashlib.sha256()
+        with suppress(OSError), open(self.path, "rb") as opened:
+            for start in range(0, size, SMALL_BYTES):
+                digest.update(opened.read(min(SMALL_BYTES, size - start)))
+        return digest.hexdigest() == fingerprint
 
     def open(self) -> BinaryIO:
         return open(self.path, "rb")

@@ -13,6 +13,7 @@ from dialogrank.analyses.registry import TABLES
 from dialogrank.errors import DialogrankError
 from dialogrank.settings import Settings
 from dialogrank.storage.locations import Location, as_location
+from dialogrank.storage.publishing import WORK
 from dialogrank.storage.versions import OUTPUT_FORMAT, check_format
 
 if TYPE_CHECKING:
@@ -62,6 +63,10 @@ class Output:
 def read_run(folder: Location) -> dict[str, Any]:
     record = folder / RUN
     if not record.exists():
+        if any(name.endswith("/plan.json") for name in (folder / WORK / "staging").files()):
+            raise DialogrankError(
+                f"{folder} is being changed, or that was interrupted: run the command that wrote to it again"
+            )
         raise DialogrankError(f"{folder} is not the output of a finished `dialogrank analyze` or of a `stream`")
     run = record.read_json()
     check_format(run.get("format") if isinstance(run, dict) else None, OUTPUT_FORMAT, record)

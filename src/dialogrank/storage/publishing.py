@@ -1,7 +1,7 @@
 """Changes a folder all at once: files are staged out of sight, then moved in by a plan that survives a crash."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
@@ -25,10 +25,10 @@ def lock(folder: Location) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def claim(folder: Location, is_own: Callable[[str], object]) -> Iterator[None]:
+def claim(folder: Location, may_be_there: Callable[[str], object]) -> Iterator[None]:
     """Holds a folder for writing, once an interrupted commit is finished. Refuses one with other people's files."""
     for name in folder.files():
-        if not (name.startswith(f"{WORK}/") or is_own(name) or name.endswith((*_DESKTOP_LITTER, ".tmp"))):
+        if not (name.startswith(f"{WORK}/") or may_be_there(name) or name.endswith((*_DESKTOP_LITTER, ".tmp"))):
             raise DialogrankError(f"{folder} holds {name}, which this command did not write: choose an empty folder")
     with lock(folder):
         staging = folder / WORK / "staging"
@@ -54,7 +54,9 @@ class Change:
             yield change
         finally:
             if not (change.is_committed() or change._handed_over.exists()):
-                change._root.remove()
+                # After Ctrl-C, workers may still be adding files. The next claim removes what is left.
+                with suppress(OSError):
+                    change._root.remove()
 
     @property
     def staged(self) -> Location:

@@ -1,6 +1,6 @@
 """Takes conversations out of stored tables: those that changed, those that aged out, and those to be forgotten."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays.hashing import hash_strings
+from dialogrank.data.chunk import part_names
 from dialogrank.storage.input_manifest import file_of
 from dialogrank.storage.locations import Location
 from dialogrank.storage.parquet import write_part
-from dialogrank.storage.publishing import WORK
 
-FORGOTTEN = f"{WORK}/forgotten.json"
 _ID = "conversation_id"
 _FIELD_ENDS = (r"\s*[\"',;|\t]\s*", r"\s+")
 
@@ -27,25 +26,42 @@ def is_among(ids: pa.Array | pa.ChunkedArray, hashes: np.ndarray) -> np.ndarray:
     return pc.is_in(ids, distinct.filter(np.isin(hash_strings(distinct), hashes))).to_numpy(zero_copy_only=False)
 
 
+def comes_from(rejects: pa.Table, files: Collection[str]) -> np.ndarray:
+    sources = [source for source in rejects["source"].unique().to_pylist() if file_of(source, files)]
+    return pc.is_in(rejects["source"], pa.array(sources, pa.string())).to_numpy()
+
+
+def has_field(rejects: pa.Table, hashes: np.ndarray) -> np.ndarray:
+    """The rejects with no id that hold one of these strings as a field."""
+    found, raw = np.zeros(len(rejects), bool), pc.if_else(rejects[_ID].is_null(), rejects["raw"], None).combine_chunks()
+    for fields in (pc.split_pattern_regex(raw, ends) for ends in _FIELD_ENDS):
+        found[pc.list_parent_indices(fields).to_numpy()[is_among(fields.flatten(), hashes)]] = True
+    return found
+
+
+def no_hashes() -> np.ndarray:
+    return np.empty(0, np.uint64)
+
+
 @dataclass(frozen=True)
 class Removal:
     """Conversations go by the hashes of their ids, so that those forgotten can be kept out without being named."""
 
-    conversations: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    conversations: np.ndarray = field(default_factory=no_hashes)
     files: frozenset[str] = frozenset()  # All the rejects from these go too.
     mentions: bool = False  # So do rejects too broken to have an id, where one of their fields is such an id.
+    parts: np.ndarray = field(default_factory=no_hashes)  # Single parts, by the hashes of their `part_names`.
 
     def hits(self, table: pa.Table) -> np.ndarray:
         hits = is_among(table[_ID], self.conversations)
-        if "raw" not in table.column_names:
-            return hits
-        sources = [source for source in table["source"].unique().to_pylist() if file_of(source, self.files)]
-        hits = hits | pc.is_in(table["source"], pa.array(sources, pa.string())).to_numpy()
+        if "raw" in table.column_names:
+            return hits | self.reject_hits(table)
+        return hits | is_among(part_names(table), self.parts) if len(self.parts) else hits
+
+    def reject_hits(self, rejects: pa.Table) -> np.ndarray:
+        hits = comes_from(rejects, self.files)
         if self.mentions:
-            hits |= is_among(table["source"], self.conversations)
-            raw = pc.if_else(table[_ID].is_null(), table["raw"], None).combine_chunks()
-            for fields in (pc.split_pattern_regex(raw, ends) for ends in _FIELD_ENDS):
-                hits[pc.list_parent_indices(fields).to_numpy()[is_among(fields.flatten(), self.conversations)]] = True
+            hits = hits | is_among(rejects["source"], self.conversations) | has_field(rejects, self.conversations)
         return hits
 
     def apply(self, table: pa.Table) -> pa.Table:
@@ -54,7 +70,7 @@ class Removal:
 
     def split(self, file: Location) -> tuple[pa.Table, pa.Table] | None:
         """A Parquet file's rows to keep and to drop, or None if all stay."""
-        hits = self.hits(file.read_table(columns=[_ID, "source", "raw"]))
+        hits = self.hits(file.read_table(columns=[_ID, "part", "source", "raw"]))
         if not hits.any():
             return None
         table = file.read_table().replace_schema_metadata()
@@ -81,14 +97,3 @@ def drop_rows(removal: Removal, folder: Location, file: str, staged: Location) -
     remainder = write_part(kept, staged, table) if len(kept) else None
     words = pc.sum(dropped["word_count"]).as_py() if table == "conversations" else 0
     return Dropped(file, remainder, len(dropped), words, dropped[_ID].unique().drop_null().to_pylist())
-
-
-def read_forgotten(*folders: Location) -> np.ndarray:
-    """The hashes of the ids that were ever forgotten in these folders."""
-    lists = [(folder / FORGOTTEN).read_json() for folder in folders if (folder / FORGOTTEN).exists()]
-    return np.array([int(each, 16) for stored in lists for each in stored], np.uint64)
-
-
-def add_forgotten(folder: Location, hashes: np.ndarray) -> None:
-    hashes = np.union1d(read_forgotten(folder), hashes)
-    (folder / FORGOTTEN).write_json([f"{each:016x}" for each in hashes.tolist()])

@@ -1,6 +1,7 @@
 """The Parquet files of an output folder's tables, and their upgrade to the schemas of this release."""
 
 import hashlib
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -14,9 +15,11 @@ from dialogrank.storage.parquet import to_parquet, write_part
 from dialogrank.storage.publishing import Change
 from dialogrank.storage.versions import OUTPUT_FORMAT
 
+is_table_file = re.compile(r"[^/]+/part-[^/]+\.parquet").fullmatch
+
 
 def table_files(folder: Location) -> list[str]:
-    return [f"{name}/{file}" for name in TABLES for file in (folder / name).files() if file.endswith(".parquet")]
+    return list(filter(is_table_file, (f"{name}/{file}" for name in TABLES for file in (folder / name).files())))
 
 
 def add_empty_tables(folder: Location, files: list[str]) -> list[str]:
@@ -39,7 +42,7 @@ def upgrade_tables(folder: Location, run: dict[str, Any]) -> dict[str, Any]:
 
     DuckDB and pandas take a table's schema from one of its files, so old and new files must not stand side by side.
     """
-    if run.get("schema") == schema_digest():
+    if run.get("schema") == schema_digest() and run["format"] == OUTPUT_FORMAT:
         return run
     with Change.begin(folder) as change:
         stored, old, new = table_files(folder), [], []

@@ -2,9 +2,9 @@
 
 from dialogrank.errors import DialogrankError
 
-OUTPUT_FORMAT = 1
-INDEX_FOLDER_FORMAT = 1
-CHECKPOINT_FORMAT = 1
+OUTPUT_FORMAT = 2
+INDEX_FOLDER_FORMAT = 2
+CHECKPOINT_FORMAT = 2
 
 
 def check_format(found: object, known: int, what: object) -> None:

@@ -15,6 +15,7 @@ from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.pace import LOOKS_LIKE_MILLISECONDS, Pace
 from dialogrank.formats.rejects import Reject, Unreadable, reject_table
 from dialogrank.formats.tables import cells, conventions
+from dialogrank.formats.tables.broken_rows import owner_of
 from dialogrank.formats.tables.cells import Faults, Labels, RawRows, as_text, blank_as_null, mask_of
 from dialogrank.formats.tables.columns import Layout, layout_of, missing_column, plain_name
 from dialogrank.formats.tables.day_times import Midnights, may_be_times_of_day
@@ -46,7 +47,7 @@ class Converter:
     def convert(self, rows: RawRows) -> Reading:
         """Raises Unreadable if the columns will not do, unless each row came with keys of its own."""
         if not len(rows.positions):
-            return Reading(rejects=reject_table(self.source, rows.rejects))
+            return Reading(rejects=self._rejects(rows, {}, None))
         table = rows.table
         try:
             layout = self._layout(table, has_header=not rows.raw)
@@ -82,7 +83,14 @@ class Converter:
             )
             for (row, reason), raw in zip(reasons.items(), _raw_rows(rows, list(reasons)), strict=True)
         ]
-        return reject_table(self.source, rows.rejects + rejects)
+        known = set(ids.unique().to_pylist()) if ids is not None and rows.rejects else set()
+        broken = [
+            each._replace(
+                conversation_id=each.conversation_id or owner_of(each.raw, rows.table.column_names, known, self.options)
+            )
+            for each in rows.rejects
+        ]
+        return reject_table(self.source, broken + rejects)
 
     def _layout(self, table: pa.Table, has_header: bool) -> Layout:
         layout = layout_of(table.column_names, self.options)
