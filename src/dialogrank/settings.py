@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.formats.options import ReadOptions
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.themes.settings import ThemeSettings
 
 Group = TypeVar("Group")
 
@@ -24,6 +25,7 @@ class Settings:
     mask: bool = True
     metadata: str | None = None  # The path of a table to join by conversation id.
     skip: tuple[str, ...] = ()  # The names of analyses to leave out.
+    themes: ThemeSettings = field(default_factory=ThemeSettings)
 
     def __post_init__(self) -> None:
         names = self.skip.split(",") if isinstance(self.skip, str) else self.skip
