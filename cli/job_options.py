@@ -5,6 +5,7 @@ import argparse
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.cli.read_options import add_read_options, read_options
 from dialogrank.cli.salience_options import add_salience_options, salience_settings
+from dialogrank.cli.theme_options import add_theme_options, theme_settings
 from dialogrank.settings import Settings
 
 
@@ -21,6 +22,7 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     about = "leave out these analyses, such as acts; their tables stay empty and their columns null"
     parser.add_argument("--skip", action="append", default=[], metavar="NAME,...", help=about)
     add_salience_options(parser)
+    add_theme_options(parser)
     add_read_options(parser)
     about = "DirectRunner (the default, on this machine), FlinkRunner or DataflowRunner"
     as_flag = "--runner={}".format
@@ -37,4 +39,5 @@ def job_settings(arguments: argparse.Namespace) -> Settings:
         arguments.mask,
         arguments.metadata,
         tuple(",".join(arguments.skip).split(",")),
+        themes=theme_settings(arguments),
     )
