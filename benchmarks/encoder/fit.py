@@ -11,11 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pyarrow as pa
+import pyarrow.compute as pc
 from huggingface_hub import hf_hub_download
 from scipy import sparse
 from tokenizers import Tokenizer
 
-from benchmarks.encoder.texts import corpus_words, training_texts
+from benchmarks.encoder.texts import alike_groups, corpus_words, training_texts
 from dialogrank import encoder
 from dialogrank.encoder.pieces import CONTINUES, Pieces, split_texts
 
@@ -24,6 +26,7 @@ DIMENSIONS, ROWS = 256, 72_000
 MIN_WORD_USES = 4  # A word that the teacher splits gets a piece of its own if it is said so often.
 EPOCHS, BATCH, RATE, PAIR_RATE = 8, 1024, 0.05, 0.02
 HELD_OUT = 5000
+PULL = 1.0  # Of a group's mean on a text that is just one of its wordings.
 
 
 def main(wordnet: Path, shared: Path, cache: Path) -> None:
@@ -35,6 +38,7 @@ def main(wordnet: Path, shared: Path, cache: Path) -> None:
         cache.mkdir(parents=True, exist_ok=True)
         np.save(taught, teach(tokenizer, clean))
     targets = reduced(np.load(taught).astype(np.float32))
+    draw_together(targets, clean)
 
     words, unpaired = split_texts(heard), Pieces(names, np.empty(0, np.int64))
     keys, uses = np.unique(unpaired.pair_keys(*unpaired.of_words(*words)), return_counts=True)
@@ -85,6 +89,18 @@ def reduced(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors in the directions that keep their cosines best, the most telling first."""
     vectors = encoder.unit(vectors)
     return encoder.unit(vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, : -DIMENSIONS - 1 : -1])
+
+
+def draw_together(targets: np.ndarray, texts: tuple[str, ...]) -> None:
+    """Moves the target of each text that has a wording of `alike.txt` towards the mean of that wording's group."""
+    row_of, strings, pulls = {text: row for row, text in enumerate(texts)}, pa.array(texts), np.zeros_like(targets)
+    lengths = pc.utf8_length(strings).to_numpy()
+    for group in alike_groups():
+        mean = encoder.unit(targets[[row_of[wording] for wording in group]].sum(0))
+        for wording in group:
+            rows = np.flatnonzero(pc.match_substring(strings, wording))
+            pulls[rows] += PULL * np.sqrt(len(wording) / lengths[rows])[:, None] * mean
+    targets[:] = encoder.unit(targets + pulls)
 
 
 def descend(table: np.ndarray, counts: sparse.csr_array, targets: np.ndarray, rates: np.ndarray) -> None:

@@ -12,8 +12,14 @@ import pyarrow.parquet as pq
 from dialogrank.encoder.pieces import plain_words
 
 SERVICE_TALK = Path(__file__).with_name("service_talk.toml")
+ALIKE = Path(__file__).with_name("alike.txt")
 SERVICE_SENTENCES = 90_000
 MAX_WORDS = 40
+_ALIKE_FRAMES = [
+    f"{before} {{}} {after}"
+    for before in ("", "i'm calling because", "the thing is", "i think", "and", "they said")
+    for after in ("", "again", "this morning", "can you help", "and i don't know what to do")
+]
 _CARRIERS = (
     "{}",
     "i have a question about the {}",
@@ -29,7 +35,8 @@ def training_texts(shared: Path, wordnet: Path, words: list[str]) -> list[tuple[
     chance = random.Random(0)
     lists = tomllib.loads(SERVICE_TALK.read_text("utf-8"))
     openers, closers = _items(lists["openers"]), _items(lists["closers"])
-    spoken = [*_service_talk(lists, chance), *_corpora(shared)]
+    spoken = [*service_sentences("requests replies", SERVICE_SENTENCES, chance), *_corpora(shared)]
+    spoken += [frame.format(wording) for group in alike_groups() for wording in group for frame in _ALIKE_FRAMES]
     written = [*_wordnet(wordnet, set(words)), *words, *(chance.choice(_CARRIERS[1:]).format(word) for word in words)]
     pairs = {}
     for number, text in enumerate(spoken + written):
@@ -42,10 +49,15 @@ def training_texts(shared: Path, wordnet: Path, words: list[str]) -> list[tuple[
     return list(pairs.items())
 
 
+def alike_groups() -> list[list[str]]:
+    lines = [line for line in ALIKE.read_text("utf-8").splitlines() if not line.startswith("#")]
+    return [[" ".join(plain_words(wording)) for wording in line.split(",")] for line in lines]
+
+
 def corpus_words(shared: Path, wordnet: Path) -> tuple[list[str], list[str]]:
     """Every word of the real texts, and every word of the lists of service talk."""
     texts = [*_corpora(shared), *_wordnet(wordnet, set())]
-    listed = re.sub(r"(?m)^#.*", "", SERVICE_TALK.read_text("utf-8"))
+    listed = re.sub(r"(?m)^#.*", "", SERVICE_TALK.read_text("utf-8") + ALIKE.read_text("utf-8"))
     return [word for text in texts for word in plain_words(text)], plain_words(listed)
 
 
@@ -53,14 +65,17 @@ def _items(listed: str) -> list[str]:
     return [" ".join(item.split()) for item in listed.split(",")]
 
 
-def _service_talk(lists: dict, chance: random.Random) -> Iterator[str]:
+def service_sentences(kinds: str, count: int, chance: random.Random) -> Iterator[str]:
+    """Synthetic sentences in the frames of `requests`, `replies` or both."""
+    lists = tomllib.loads(SERVICE_TALK.read_text("utf-8"))
+    frames = [frame for kind in kinds.split() for frame in lists[kind]]
     verbs, faults, common, mishaps = (_items(lists[name]) for name in ("verbs", "faults", "common", "common_events"))
     trades = [(_items(trade["things"]), _items(trade["events"])) for trade in lists["trades"].values()]
-    for _ in range(SERVICE_SENTENCES):
+    for _ in range(count):
         things, events = chance.choice(trades)
         thing, other = (chance.choice(common if chance.random() < 0.35 else things) for _ in range(2))
         event = chance.choice(mishaps if chance.random() < 0.25 else events)
-        frame = chance.choice(lists["requests"] + lists["replies"])
+        frame = chance.choice(frames)
         yield frame.format(t=thing, u=other, e=event, v=chance.choice(verbs), f=chance.choice(faults))
 
 

@@ -16,6 +16,9 @@ class Encoder(Protocol):
     def encode(self, texts: Texts) -> np.ndarray:
         """A float32 unit vector for each text, or zeros for one in which there is nothing that it can read."""
 
+    def weighted(self, texts: Texts) -> np.ndarray:
+        """The same directions, longer for texts that say more, so that they can be added up."""
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """The rows as float32, scaled to length 1. Zeros stay zeros."""

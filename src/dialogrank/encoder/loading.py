@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pyarrow.compute as pc
 
 from dialogrank.encoder.base import Encoder, Texts, as_strings, unit
 from dialogrank.encoder.static import shipped_encoder
@@ -33,3 +34,9 @@ class HubEncoder:
         vectors = self._model.encode(said, show_progress_bar=False).reshape(len(said), self.dimensions)
         vectors[[not text.strip() for text in said]] = 0
         return unit(vectors)[distinct.indices.to_numpy()]
+
+    def weighted(self, texts: Texts) -> np.ndarray:
+        return (
+            self.encode(texts)
+            * np.sqrt(pc.utf8_length(as_strings(texts).fill_null("")).to_numpy(), dtype="f4")[:, None]
+        )

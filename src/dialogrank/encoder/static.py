@@ -23,9 +23,17 @@ class StaticEncoder:
     def encode(self, texts: Texts) -> np.ndarray:
         return unit(self.sums(*split_texts(texts)))
 
+    def weighted(self, texts: Texts) -> np.ndarray:
+        return self.sums(*split_texts(texts)).astype(np.float32)
+
     def encode_words(self, spellings: pa.DictionaryArray, offsets: np.ndarray) -> np.ndarray:
         """The same for groups of words that are already split, such as `chunk.spellings.take(rows)`."""
         return unit(self.sums(spellings, offsets))
+
+    def knows(self, words: pa.Array) -> np.ndarray:
+        """Whether each word has a row to itself, as everyday English words have."""
+        each = pa.DictionaryArray.from_arrays(np.arange(len(words)), words)
+        return np.diff(self.pieces.of_words(each, np.arange(len(words) + 1))[1]) == 1
 
     def sums(self, spellings: pa.DictionaryArray, offsets: np.ndarray) -> np.ndarray:
         """The int32 vectors before scaling. They add up to that of a passage, and are short for small talk."""
