@@ -8,7 +8,7 @@ from setuptools.command.build_py import build_py
 
 # `pipelines`, `transforms` and `cli` are too common as import names, so they install inside `dialogrank`.
 LAYERS = ("transforms", "pipelines", "cli")
-CORE_NEEDS = ["jiter>=0.8", "numba>=0.61", "numpy>=2", "pyarrow>=21", "python-dateutil>=2.9"]
+CORE_NEEDS = ["jiter>=0.8", "numba>=0.61", "numpy>=2", "pyarrow>=21", "PyStemmer>=2.2", "python-dateutil>=2.9"]
 # Links in `src/dialogrank/` make that one folder the whole package, so an editable install can be a plain path, which
 # type checkers and editors follow. Every other build, and a checkout without links, maps the folders instead.
 IN_PLACE = "editable_wheel" in sys.argv and all(Path("src/dialogrank", layer).is_dir() for layer in LAYERS)
@@ -61,7 +61,7 @@ setup(
         "gcp": ["apache-beam[gcp]"],
         "aws": ["apache-beam[aws]"],
         "encoders": ["sentence-transformers>=3"],
-        "distil": ["huggingface_hub", "onnxruntime", "scipy", "tokenizers<1"],
+        "distil": ["huggingface_hub", "onnxruntime", "scikit-learn", "scipy", "tokenizers<1"],
         "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
         "dev": [
             "duckdb",

@@ -1,6 +1,6 @@
-"""Alert rates, their fairness to short and long conversations, and how well `similar` and `trends` find things.
+"""Alert rates, their fairness to short and long conversations, and how well `similar` finds things.
 
-    python benchmarks/salience.py [../shared] [alerts] [lengths] [similar] [trends]
+    python benchmarks/salience.py [../shared] [alerts] [lengths] [similar]
 
 `similar` is compared with scikit-learn's log TF-IDF.
 """
@@ -10,7 +10,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -18,20 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from salience_corpora import as_chunk, chat_turns, meeting_words, salience_rows, texts_of
-from shapes import renamed
 
 from dialogrank.analyses.corpus import index_chunks
 from dialogrank.cli.main import main as dialogrank
 from dialogrank.queries.similar import similar_to_texts
-from dialogrank.queries.trends import trends
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.storage.output import Output
-
-PLANTED = [
-    "the battery in my heated vest started smoking",
-    "my heated vest gets so hot that the battery swells",
-    "is there a recall on the heated vest? its battery sparked",
-]
 
 
 def alerts(shared: Path) -> None:
@@ -93,30 +84,6 @@ def similar(shared: Path) -> None:
                 print(f"{name}, {share:.0%} of the words: {ours / len(ids):.1%}; log TF-IDF {theirs / len(ids):.1%}")
 
 
-def planted_trend(shared: Path) -> None:
-    """The chats are dated at random over two or four weeks. 1% of the last week's get a sentence on a new subject."""
-    chats, monday = chat_turns(shared).select(["conversation_id", "speaker", "text"]), datetime(2026, 3, 2, tzinfo=UTC)
-    for copies, weeks in ((1, 2), (1, 4), (4, 4)):
-        turns = pa.concat_tables(renamed(chats, copies))
-        names = pc.unique(turns["conversation_id"])
-        places = []
-        for seed in range(5):
-            days = np.random.default_rng(seed).integers(7 * weeks, size=len(names))
-            latest = names.filter(days >= 7 * (weeks - 1)).to_pylist()
-            chosen = latest[: round(len(latest) / 100)]
-            extra = [
-                {"conversation_id": name, "speaker": "customer", "text": PLANTED[number % len(PLANTED)]}
-                for number, name in enumerate(chosen)
-            ]
-            rows = pa.concat_tables([turns, pa.Table.from_pylist(extra, turns.schema)])
-            dates = pa.array([monday + timedelta(int(day)) for day in days])
-            with analyzed(rows.append_column("started_at", dates.take(pc.index_in(rows[0], names)))) as output:
-                terms = trends(output).table["term"].to_pylist()
-            is_planted = [bool({"heated", "vest", "battery"} & set(term.split())) for term in terms]
-            places.append(is_planted.index(True) + 1 if any(is_planted) else None)
-        print(f"{len(names):,} chats in {weeks} weeks, {len(chosen)} planted: the subject came in places {places}")
-
-
 @contextmanager
 def analyzed(rows: pa.Table) -> Iterator[Output]:
     kept = {"conversation_id", "speaker", "text", "word", "start", "end", "started_at"}
@@ -128,7 +95,7 @@ def analyzed(rows: pa.Table) -> Iterator[Output]:
 
 
 if __name__ == "__main__":
-    tasks = {"alerts": alerts, "lengths": lengths, "similar": similar, "trends": planted_trend}
+    tasks = {"alerts": alerts, "lengths": lengths, "similar": similar}
     folder = next((Path(argument) for argument in sys.argv[1:] if argument not in tasks), Path("../shared"))
     for task in [name for name in tasks if name in sys.argv] or tasks:
         tasks[task](folder)

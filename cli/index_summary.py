@@ -13,6 +13,7 @@ from dialogrank.salience.index import Index
 from dialogrank.salience.movers import rank_movers
 from dialogrank.storage import index_store as store
 from dialogrank.storage.locations import locate
+from dialogrank.themes.stored import why_none_found
 
 _MOVERS, _REJECTS = 8, 3
 
@@ -33,13 +34,14 @@ def print_unchanged(folder: str, copies: int) -> None:
 def print_published(folder: str, before: Index | None, seconds: float) -> None:
     version, folder = store.current_version(locate(folder)), folder.rstrip("/")
     manifest = store.read_manifest(version)
+    index = store.read_version(version)
     run = manifest["run"]
     read = f"Read      {counted(run['files'], 'file')}"
     lines = [f"{_size(manifest)} in {seconds:.1f} s", "", read]
     if before:
         lines[-1] += f": {counted(run['added'], 'conversation')} added, {run['removed']:,} removed"
-        lines += _movers(before, store.read_version(version))
-    lines += input_notes(run)
+        lines += _movers(before, index)
+    lines += [*_themes(index), *input_notes(run)]
     if run["rejects"]:
         lines.append(f"Rejected  {counted(run['rejects'], 'record')}, kept in {folder}/rejects")
         first = (locate(folder) / run["reject_files"][0]).read_table().slice(0, _REJECTS)
@@ -60,6 +62,15 @@ def print_versions(folder: str) -> None:
 def _size(manifest: dict[str, Any]) -> str:
     conversations, words, terms = (counted(manifest[f"{noun}s"], noun) for noun in ("conversation", "word", "term"))
     return f"{conversations}, {words} and {terms}"
+
+
+def _themes(index: Index) -> list[str]:
+    if "about" not in (learned := index.learned.get("themes", {})):
+        return []
+    if "themes" not in learned:
+        return [f"Themes    none: {why_none_found(learned)}"]
+    new = learned["themes"].filter(pc.field("is_new"))["theme"].to_pylist()
+    return [f"Themes    {len(learned['themes'])}" + (f", of which {len(new)} new: {'; '.join(new)}" if new else "")]
 
 
 def _movers(old: Index, new: Index) -> list[str]:

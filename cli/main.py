@@ -18,6 +18,8 @@ COMMANDS = (
     "stream",
     "replay",
     "compact",
+    "themes",
+    "search",
     "similar",
     "trends",
     "report",

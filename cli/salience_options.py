@@ -2,9 +2,9 @@
 
 import argparse
 import os
-from pathlib import Path
 
 from dialogrank.errors import DialogrankError
+from dialogrank.formats.settings_file import read_settings_file
 from dialogrank.salience.settings import SCORINGS, SalienceSettings
 
 
@@ -33,9 +33,13 @@ def add_salience_options(parser: argparse.ArgumentParser) -> None:
     for flag, purpose in lists.items():
         about = f"{purpose}. Terms with commas between, or a file with one a line; may be repeated"
         add(flag, action="append", default=[], metavar="TERMS_OR_FILE", help=about)
+    about = "spellings that count as one term; a line is like `kubernetes: k8s, cooper netties`"
+    add("--aliases", metavar="FILE", help=about)
 
 
 def salience_settings(arguments: argparse.Namespace) -> SalienceSettings:
+    from dialogrank.salience.aliases import read_aliases
+
     return SalienceSettings(
         window=arguments.window,
         hop=min(SalienceSettings.hop, arguments.window) if arguments.hop is None else arguments.hop,
@@ -46,6 +50,7 @@ def salience_settings(arguments: argparse.Namespace) -> SalienceSettings:
         by_speaker=arguments.by_speaker,
         watch=tuple(term for given in arguments.watch for term in _listed_terms(given)),
         mute=tuple(term for given in arguments.mute for term in _listed_terms(given)),
+        aliases=read_aliases(arguments.aliases) if arguments.aliases else (),
     )
 
 
@@ -55,13 +60,7 @@ def share(text: str) -> float:
 
 def _listed_terms(given: str) -> list[str]:
     if os.path.isfile(given):
-        from dialogrank.formats.files import decode_text
-
-        try:
-            text = decode_text(Path(given).read_bytes())
-        except UnicodeError as error:
-            raise DialogrankError(f"{given}: {error}; save the terms as UTF-8 text") from None
-        lines = [line for line in text.splitlines() if not line.startswith("#")]
+        lines = [line for line in read_settings_file(given).split("\n") if not line.startswith("#")]
     elif given.lower().endswith((".txt", ".csv", ".list")) or given.startswith(("/", "./", "../", "~")):
         raise DialogrankError(f"{given}: no such file of terms")
     else:

@@ -6,12 +6,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.cli.input_notes import input_notes
-from dialogrank.cli.terminal import counted, plain
+from dialogrank.cli.terminal import counted, plain, shortened
 from dialogrank.data.records import describe_reject
+from dialogrank.queries.counts import find_parts
+from dialogrank.queries.explain import unusual_passages
+from dialogrank.queries.themes import why_no_themes
 from dialogrank.storage.locations import locate
 from dialogrank.storage.output import Output
 
-_SHOWN = 5
+_SHOWN, _THEMES = 5, 10
 
 
 def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> None:
@@ -19,12 +22,14 @@ def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> No
     counts = output.run["counts"]
     found = [counted(counts[f"{noun}s"], noun) for noun in ("conversation", "word", "alert")]
     lines = [f"{', '.join(found)} and {counted(counts['acts'], 'dialog act')} in {seconds:.1f} s"]
+    if themes := _top_themes(output):
+        lines += ["", *themes]
     if tags := _top_tags(output):
         lines += ["", f"Top tags  {', '.join(tags)}"]
     unusual = output.table("conversations", ["conversation_id", "part", "novelty"], pc.field("is_unusual"))
     if len(unusual):
         lines += ["", f"Unusual   {counted(len(unusual), 'conversation')}"]
-        lines += [f"  {name}  {', '.join(terms)}" for name, terms in _with_tags(output, unusual)]
+        lines += _explained(output, unusual)
     if notes := input_notes(counts):
         lines += ["", *notes]
     if counts["rejects"]:
@@ -44,11 +49,24 @@ def _top_tags(output: Output) -> list[str]:
     return totals.sort_by([("weight_sum", "descending"), ("term", "ascending")])["term"][:8].to_pylist()
 
 
-def _with_tags(output: Output, conversations: pa.Table) -> list[tuple[str, list[str]]]:
-    shown = conversations.sort_by([("novelty", "descending")]).slice(0, _SHOWN)
-    wanted = pc.field("conversation_id").isin(shown["conversation_id"].to_pylist())
-    tags = output.table("terms", ["conversation_id", "part", "rank", "term"], wanted).sort_by("rank").to_pylist()
+def _top_themes(output: Output) -> list[str]:
+    if "themes" in output.settings.skip:
+        return []
+    named = output.table("conversations", ["broad_theme"])
+    if named[0].null_count == len(named):
+        return [f"Themes    none: {why_no_themes(output)}"] if len(named) > 1 else []
+    counts = named.drop_null().group_by("broad_theme").aggregate([([], "count_all")])
+    top = counts.sort_by([("count_all", "descending"), ("broad_theme", "ascending")])[:_THEMES].to_pylist()
+    lines = [f"  {row['count_all'] / len(named):>4.0%}  {row['broad_theme']}" for row in top]
+    return [f"Themes    `dialogrank themes {output.folder}` has the details", *lines]
+
+
+def _explained(output: Output, unusual: pa.Table) -> list[str]:
+    shown = unusual.sort_by([("novelty", "descending")]).slice(0, _SHOWN)
+    passages = unusual_passages(output, shown["conversation_id"].to_pylist())
+    rows = find_parts(shown, passages)
     return [
-        (name, [tag["term"] for tag in tags if (tag["conversation_id"], tag["part"]) == (name, part)][:_SHOWN])
-        for name, part in zip(shown["conversation_id"].to_pylist(), shown["part"].to_pylist(), strict=True)
+        f'  {row["conversation_id"]}  "{shortened(row["quote"], 100)}"'
+        + (f"  (nearest theme: {row['nearest_theme']})" if row["nearest_theme"] else "")
+        for row in passages.take(rows[rows >= 0]).to_pylist()
     ]

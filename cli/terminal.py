@@ -13,6 +13,10 @@ def plain(text: object) -> str:
     return "".join(character if character.isprintable() else " " for character in str(text))
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3].rsplit(" ", 1)[0] + "..."
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -47,7 +47,7 @@ class LetterStage:
 
 
 class LetterLearner:
-    def sample(self, chunk, settings):
+    def sample(self, chunk, counts, settings):
         return chunk.table(SAMPLE, np.arange(len(chunk)), letters=letters_in(chunk))
 
     def trim(self, sample):

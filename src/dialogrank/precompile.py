@@ -2,13 +2,13 @@
 
 from dialogrank import api
 
-_WORDS = 600  # Enough to be searched for topic shifts.
+_WORDS = 600  # Enough to be searched for topic shifts. There are calls enough for themes.
 
 
 def precompile() -> None:
     rows = [
         {"conversation_id": f"call-{call}", "speaker": "AB"[turn % 2], "text": f"about part{turn % (call + 2)} then?"}
-        for call in range(12)
+        for call in range(24)
         for turn in range(_WORDS // 3)
     ]
     index = api.build_index(rows)

@@ -11,14 +11,17 @@ QUEUES = ["billing", "service", "app"]
 
 @pytest.fixture(scope="session")
 def folders(tmp_path_factory):
-    """Four weeks of calls in `out`. In the last, two callers ask about a towbar and two agents offer a voucher.
+    """Four weeks of calls in `out`. In the last, six callers ask about a towbar and six agents offer a voucher.
 
     `earlier` is an index of routine calls alone.
     """
     root, rows = tmp_path_factory.mktemp("queries"), routine_calls(280) + call("call-280", "accident")
     for number, speaker, role, text in [
-        *((number, "B", "customer", "Can you fit a towbar? What does the towbar cost?") for number in (250, 271)),
-        *((number, "A", "agent", "I have sent the voucher. The voucher is yours.") for number in (260, 275)),
+        *(
+            (number, "B", "customer", "Can you fit a towbar? What does the towbar cost?")
+            for number in range(250, 280, 5)
+        ),
+        *((number, "A", "agent", "I have sent the voucher. The voucher is yours.") for number in range(252, 280, 5)),
     ]:
         rows.append({"conversation_id": f"call-{number}", "speaker": speaker, "role": role, "text": text})
     for row in rows:

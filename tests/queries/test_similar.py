@@ -17,8 +17,7 @@ def test_a_conversation_finds_its_kind_and_not_itself(ask):
 def test_a_phrase_matches_by_its_content_words_in_any_form(ask):
     rows = ask("similar", "the", "TOWBARS", "--json")
     assert sorted((row["conversation_id"], row["terms"]) for row in rows) == [
-        ("call-250", ["towbar"]),
-        ("call-271", ["towbar"]),
+        (f"call-{number}", ["towbar"]) for number in range(250, 280, 5)
     ]
     assert "No conversation shares" in ask("similar", "zeppelin")
     assert "No conversation shares" in ask("similar", "?!")

@@ -13,20 +13,21 @@ def new_terms(rows):
 @pytest.mark.parametrize(
     "period", [(), ("--week", "2026-W13"), ("--week", "2026-03-25"), ("--since", "2026-03-23", "--until", "2026-03-29")]
 )
-def test_a_subject_in_two_calls_of_a_week_is_in_the_top_three(ask, period):
+def test_a_new_subject_in_six_calls_of_a_week_is_listed(ask, period):
     [row] = [row for row in ask("trends", *period, "--json")[:3] if row["term"] == "towbar"]
-    assert (row["change"], row["conversations"], row["share"]) == ("new", 2, 2 / 71)
-    assert sorted(row["examples"]) == ["call-250", "call-271"]
+    assert (row["change"], row["conversations"], row["share"]) == ("new", 6, 6 / 71)
+    assert row["examples"] and all(int(name[5:]) % 5 == 0 for name in row["examples"])
     assert "cost" in row["related"]
 
 
 def test_a_queue_rises_on_its_own_subject_and_falls_on_the_others(ask):
     rows = ask("trends", "--where", "queue=Billing", "--json")
-    assert rows[0]["term"] in SUBJECTS["billing"]
+    assert rows[0]["kind"] == "theme" and rows[0]["related"][0].split()[0] in SUBJECTS["billing"]
+    rows = ask("trends", "--where", "queue=Billing", "--all", "--json")
     fallen = next(row for row in rows if row["change"] == "fell")
     assert fallen["term"] in SUBJECTS["service"] + SUBJECTS["app"]
     assert all(int(name[5:]) % 3 for name in fallen["examples"])
-    assert ask("trends", "--where", "queue!=app,service", "--json") == rows
+    assert ask("trends", "--where", "queue!=app,service", "--all", "--json") == rows
 
 
 def test_a_queue_in_a_week_is_compared_with_its_other_weeks(ask):
@@ -41,7 +42,7 @@ def test_roles_and_acts_narrow_the_words(ask):
 
 
 def test_an_earlier_index_can_be_the_other_side(ask, folders):
-    assert {"towbar", "voucher"} <= new_terms(ask("trends", "--against", folders / "earlier", "--json"))
+    assert {"towbar", "voucher"} <= new_terms(ask("trends", "--against", folders / "earlier", "--all", "--json"))
     assert ask("trends", "--against", folders / "out", "--json") == []
 
 
@@ -67,7 +68,7 @@ def test_history_counts_conversations_by_week(folders):
         ("2026-03-02", 0, 70),
         ("2026-03-09", 0, 70),
         ("2026-03-16", 0, 70),
-        ("2026-03-23", 2, 71),
+        ("2026-03-23", 6, 71),
     ]
 
 
@@ -94,8 +95,8 @@ def test_a_slice_has_the_same_counts_however_the_folder_was_built(command, tmp_p
     assert command("analyze", *weeks, "-o", tmp_path / "whole")[0] == 0
     appended, whole = (Output(tmp_path / name) for name in ("appended", "whole"))
     assert term_history(appended, ["gift card"])["conversations"].to_pylist() == [2, losers]
-    assert trends(appended).table.to_pylist() == trends(whole).table.to_pylist()
-    assert "new" not in trends(appended).table["change"].to_pylist()
+    assert trends(appended, with_chance=True).table == trends(whole, with_chance=True).table
+    assert "new" not in trends(appended, with_chance=True).table["change"].to_pylist()
 
 
 def test_a_phrase_that_an_update_no_longer_ranks_has_not_fallen_to_nothing(command, tmp_path):

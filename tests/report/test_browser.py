@@ -29,8 +29,8 @@ def test_search_filter_open_a_conversation_and_click_its_timeline(open_report, d
 
     page.get_by_label("queue").select_option(label="roadside")
     expect(listed).to_have_count(7)
-    page.get_by_label("Search").fill("flat tires")
-    expect(listed).to_have_count(3)
+    page.get_by_label("Search").fill("potholes")
+    expect(listed).to_have_count(1)
     page.get_by_role("button", name="Clear").click()
     page.get_by_label("Search").fill("collarbone")
     expect(listed).to_have_count(1)
@@ -161,3 +161,10 @@ def test_alerts_can_be_read_on_a_phone(open_report, demo):
     quote = page.locator(".alerts .quote").first.bounding_box()
     assert quote["width"] > 250
     assert quote["x"] + quote["width"] <= 390
+
+
+def test_choosing_a_theme_lists_its_conversations(open_report, demo):
+    page = open_report(demo)
+    expect(page.locator(".card").first).to_contain_text("Nearest theme")
+    page.locator(".themes").get_by_role("button", name="lease payment").click()
+    expect(page.locator(".listing tbody tr").first).to_contain_text("lease payment")

@@ -14,10 +14,11 @@ from dialogrank.salience.index import Index
 from dialogrank.salience.indexing import build_index, count_terms, prune_totals, sum_totals, total_counts
 from dialogrank.salience.movers import rank_movers
 from dialogrank.salience.settings import SalienceSettings
+from dialogrank.settings import Settings
 from tests.helpers import chunk_of, random_rows
 from tests.salience.talk import analyze, call, routine_calls
 
-SETTINGS = SalienceSettings()
+SETTINGS, RANKS_ONLY = SalienceSettings(), Settings(skip=("themes",))
 
 
 def in_groups(rows, count):
@@ -46,7 +47,7 @@ def test_the_index_does_not_depend_on_how_the_work_was_split(shards, monkeypatch
     ):
         monkeypatch.setattr(module, limit, value)
     rows = random_rows(1, conversations=40)
-    whole, chunks = index_chunks([chunk_of(rows)]), in_groups(rows, 4)[::-1]
+    whole, chunks = index_chunks([chunk_of(rows)], RANKS_ONLY), in_groups(rows, 4)[::-1]
     totals = sum_totals(total_counts(count_terms(chunk)) for chunk in chunks)
     shard_of = hash_strings(totals["term"].combine_chunks()) % np.uint64(shards)
     pruned = pa.concat_tables(prune_totals(totals.filter(shard_of == shard)) for shard in range(shards))
@@ -55,6 +56,7 @@ def test_the_index_does_not_depend_on_how_the_work_was_split(shards, monkeypatch
     assert 10 < len(merged) < 40
     assert pc.count(whole.terms["rank"]).as_py() <= 40
     assert build_index(pruned, merged, SETTINGS).to_files() == whole.to_files()
+    assert index_chunks(chunks).to_files() == index_chunks([chunk_of(rows)]).to_files()
 
 
 def test_subtracting_conversations_equals_a_rebuild_without_them():
@@ -62,7 +64,10 @@ def test_subtracting_conversations_equals_a_rebuild_without_them():
     gone = total_counts(count_terms(dropped))
     negated = pa.table([gone["term"], pc.negate(gone["count"]), pc.negate(gone["conversations"])], schema=gone.schema)
     totals = sum_totals([sum_totals([total_counts(count_terms(kept)), gone]), negated])
-    assert build_index(totals, sample.sample_conversations(kept), SETTINGS).version == index_chunks([kept]).version
+    assert (
+        build_index(totals, sample.sample_conversations(kept), SETTINGS).version
+        == index_chunks([kept], RANKS_ONLY).version
+    )
 
 
 def test_a_stored_index_gives_the_same_rows(index):

@@ -29,14 +29,18 @@ class Scope(Enum):
 class Learner(Protocol):
     """Learns from a bounded sample of the whole corpus. The index keeps both the sample and what was learned."""
 
-    def sample(self, chunk: Chunk, settings: Settings) -> pa.Table:
+    def sample(self, chunk: Chunk, counts: pa.Table, settings: Settings) -> pa.Table:
         """Rows for those whole conversations that could be in the sample. `forget` goes by `conversation_id`."""
 
     def trim(self, sample: pa.Table) -> pa.Table:
         """The rows to keep. The result must not depend on their order, nor on whether some were trimmed before."""
 
     def learn(self, sample: pa.Table, index: "Index", previous: Tables, settings: Settings) -> Tables:
-        """The tables of `index.learned[name]`. `previous` has those of the version that is being updated, if any."""
+        """The tables of `index.learned[name]`. `previous` has those of the version that is being updated, if any.
+
+        An update's sample is the old one and that of the new input, not yet trimmed together, so that what is new
+        can be seen. The index keeps them trimmed, unless a table named "sample" is given back.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,7 @@ class Analysis:
     tables: Mapping[str, pa.Schema] = field(default_factory=dict)
     # Earlier analyses of its branch. `advance` then takes a third argument: the rows that they made of the same chunk.
     needs: tuple[str, ...] = ()
-    # Columns that it adds to their tables. Its stage gives just these, row for row with what they made.
+    # Columns that it adds to their tables. Its stage gives these, and any that it revises, row for row with theirs.
     columns: Mapping[str, pa.Schema] = field(default_factory=dict)
     essential: bool = False  # It cannot be skipped.
     binds: Callable[[Settings, Scope], dict[str, Any]] = lambda settings, scope: {}  # By the names that users see.

@@ -44,4 +44,4 @@ def _binding(settings: Settings, scope: Scope) -> dict[str, Any]:
 def _shown(value: object) -> object:
     if value in (None, {}, ()):
         return "unset"
-    return ",".join(map(str, value)) if isinstance(value, tuple) else value
+    return ",".join(str(_shown(each)) for each in value) if isinstance(value, tuple) else value

@@ -41,4 +41,5 @@ class Branch:
 
 
 def _side_by_side(left: pa.Table, right: pa.Table) -> pa.Table:
-    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])
+    """A column of `right` replaces one of the same name."""
+    return pa.table({name: table[name] for table in (left, right) for name in table.column_names})

@@ -4,11 +4,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from dialogrank.acts.schema import ACTS as ACTS_TABLE
-from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis, Scope
+from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis, Learner, Scope
 from dialogrank.analyses.stage import Rows, Stage
 from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
 from dialogrank.settings import Settings
 from dialogrank.speakers.schema import SPEAKERS
+from dialogrank.themes.schema import THEME_COLUMNS
 from dialogrank.utterances.schema import UTTERANCES
 
 if TYPE_CHECKING:
@@ -24,7 +25,8 @@ def _salience_stage(settings: Settings, index: "Index") -> Stage[Rows]:
 def _salience_binds(settings: Settings, scope: Scope) -> dict[str, Any]:
     chosen = asdict(settings.salience)
     # An index is calibrated anew, and an open conversation only remembers its window.
-    names = {Scope.INDEX: [], Scope.OUTPUT: list(chosen), Scope.STREAM: ["window", "hop", "scoring", "by_speaker"]}
+    window = ["window", "hop", "scoring", "by_speaker"]
+    names = {Scope.INDEX: ["aliases"], Scope.OUTPUT: list(chosen), Scope.STREAM: window}
     return {name: chosen[name] for name in names[scope]}
 
 
@@ -32,6 +34,26 @@ def _utterance_stage(settings: Settings, index: "Index") -> Stage[Rows]:
     from dialogrank.utterances.stage import UtteranceStage
 
     return UtteranceStage()
+
+
+def _theme_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.themes.stage import ThemeStage
+
+    return ThemeStage(index, settings)
+
+
+def _theme_learner() -> Learner:
+    from dialogrank.themes.learner import ThemeLearner
+
+    return ThemeLearner()
+
+
+def _theme_models(settings: Settings) -> dict[str, str]:
+    from dialogrank.encoder import load_encoder
+
+    if settings.themes.encoder:
+        load_encoder(settings.themes.encoder)
+    return {"encoder": settings.themes.encoder} if settings.themes.encoder else {}
 
 
 def _acts_stage(settings: Settings, index: "Index") -> Stage[Rows]:
@@ -51,5 +73,14 @@ def _acts_models(settings: Settings) -> dict[str, str]:
 BUILTIN = (
     Analysis("salience", SALIENCE, _salience_stage, SALIENCE_TABLES, essential=True, binds=_salience_binds),
     Analysis("utterances", SALIENCE, _utterance_stage, {"utterances": UTTERANCES}, essential=True),
+    Analysis(
+        "themes",
+        SALIENCE,
+        _theme_stage,
+        needs=("salience",),
+        columns={"conversations": THEME_COLUMNS},
+        models=_theme_models,
+        learner=_theme_learner,
+    ),
     Analysis("acts", ACTS, _acts_stage, {"acts": ACTS_TABLE, "speakers": SPEAKERS}, models=_acts_models),
 )

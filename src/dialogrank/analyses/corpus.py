@@ -14,6 +14,7 @@ from dialogrank.arrays.threads import map_in_threads
 from dialogrank.data.chunk import Chunk
 from dialogrank.data.ipc import Tables, concat_named, prefixed, unprefixed
 from dialogrank.salience import indexing
+from dialogrank.salience.aliases import alias_chunk
 from dialogrank.salience.index import Index
 from dialogrank.salience.sample import SAMPLE, merge_samples, sample_conversations
 from dialogrank.salience.settings import SalienceSettings
@@ -23,11 +24,13 @@ _SAMPLE_OF = "sample/"  # In a summary, comes before the name of an analysis.
 _SAMPLE = "sample"  # In `Index.learned`, an analysis's sample lies under this name, beside what it learned.
 
 
-def summarize(chunk: Chunk, counts: pa.Table, settings: Settings) -> Tables:
-    """The term `totals` and the samples of whole conversations, whose `counts` are given."""
-    samples = {name: learner.sample(chunk, settings) for name, learner in _learners(settings).items()}
+def summarize(chunk: Chunk, settings: Settings) -> tuple[Tables, pa.Table]:
+    """The term `totals` and the samples of whole conversations; and each conversation's counts."""
+    heard = alias_chunk(chunk, settings.salience.aliases)[0]
+    counts = indexing.count_terms(heard)
+    samples = {name: learner.sample(chunk, counts, settings) for name, learner in _learners(settings).items()}
     totals = indexing.total_counts(counts)
-    return {"totals": totals, "sample": sample_conversations(chunk), **prefixed(_SAMPLE_OF, samples)}
+    return {"totals": totals, "sample": sample_conversations(heard), **prefixed(_SAMPLE_OF, samples)}, counts
 
 
 def merge(summary: Tables) -> Tables:
@@ -50,8 +53,9 @@ def learn(summary: Tables, settings: Settings, previous: Index | None = None) ->
     for name, sample in unprefixed(_SAMPLE_OF, summary).items():
         before = previous.learned.get(name, {}) if previous else {}
         if name in learners:
-            sample = learners[name].trim(sample)
-            learned[name] = {**learners[name].learn(sample, index, before, settings), _SAMPLE: sample}
+            trimmed = learners[name].trim(sample)
+            found = learners[name].learn(sample if before else trimmed, index, before, settings)
+            learned[name] = {_SAMPLE: trimmed, **found}
         else:  # It is skipped this time. What it learned may quote conversations that have gone since.
             learned[name] = {_SAMPLE: sample}
     index.learned = learned
@@ -67,7 +71,7 @@ def samples_in(index: Index) -> Tables:
 def index_chunks(chunks: Sequence[Chunk], settings: Settings | SalienceSettings | None = None) -> Index:
     """The whole pass, over conversations that fit in memory."""
     chosen = Settings.of(settings)
-    summary = concat_named(map_in_threads(lambda chunk: summarize(chunk, indexing.count_terms(chunk), chosen), chunks))
+    summary = concat_named(map_in_threads(lambda chunk: summarize(chunk, chosen)[0], chunks))
     return learn(merge(summary) if len(chunks) > 1 else summary, chosen)
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from dialogrank.arrays import ragged
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import Counts, counts_of, find, number_terms, read_counts
-from dialogrank.salience import index_files
+from dialogrank.queries.index import index_terms
 from dialogrank.salience.terms import is_content, is_phrase, matcher
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
 from dialogrank.storage.output import Output
@@ -132,9 +132,7 @@ def _best_within(groups: np.ndarray, values: np.ndarray, limit: int) -> np.ndarr
 
 def _universal_ranks(output: Output, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """Each term's rank among all terms, the conversations that have it, and its usual spelling or null."""
-    version = output.folder / output.run["index"]
-    with index_files.reading(lambda name: (version / name).read()):
-        terms = index_files.read_table((version / index_files.TERMS_FILE).read())
+    terms = index_terms(output)
     asked = find(terms["key"], keys)
     rows = np.full(len(keys), len(terms))
     rows[asked[asked >= 0]] = np.flatnonzero(asked >= 0)

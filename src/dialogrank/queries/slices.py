@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -15,7 +15,9 @@ from dialogrank.formats.cleaning import metadata_key
 
 WEEK = timedelta(days=7)
 _FAR_OFF = timedelta(days=90)
+THEME_LEVELS = ["theme_id", "theme", "broad_theme"]
 SLICE_COLUMNS = ["conversation_id", "part", "started_at", "timed", "is_unusual", "speaker_count", "metadata"]
+SLICE_COLUMNS += THEME_LEVELS
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Slice:
     where: Sequence[str] = ()
     since: datetime | None = None
     until: datetime | None = None  # Not included.
+    against_previous: bool = False  # The rest is only the period of the same length just before.
 
     @property
     def has_period(self) -> bool:
@@ -38,12 +41,19 @@ class Slice:
         if not self.has_period:
             return matches, ~matches
         started = _dates(conversations)
-        is_inside = is_dated = pc.is_valid(started).to_numpy()
-        for limit, test in ((self.since, pc.greater_equal), (self.until, pc.less)):
-            if limit:
-                moment = pa.scalar(limit if limit.tzinfo else limit.replace(tzinfo=UTC), TIMESTAMP)
-                is_inside = is_inside & test(started, moment).fill_null(False).to_numpy()
-        return matches & is_inside, matches & is_dated & ~is_inside
+        is_inside, is_other = _within(started, self.since, self.until), _within(started, None, None)
+        if self.against_previous:
+            if not self.since:
+                raise DialogrankError("a period needs a start, to be compared with the one before it")
+            since, until = _in_utc(self.since), _in_utc(self.until or latest_period(conversations).until or self.since)
+            is_other = _within(started, since - min(until - since, since - _in_utc(datetime.min)), since)
+        return matches & is_inside, matches & is_other & ~is_inside
+
+    def or_latest(self, conversations: pa.Table) -> "Slice":
+        """This slice if it says what to compare; otherwise its conversations of the latest week."""
+        if self.has_period or (self.where and not self.against_previous):
+            return self
+        return replace(latest_period(conversations), where=self.where, against_previous=self.against_previous)
 
     def __str__(self) -> str:
         limits = {"from": self.since, "before": self.until}
@@ -69,6 +79,24 @@ def plausible_dates(dates: pa.ChunkedArray) -> np.ndarray:
     is_wide = np.diff(ordered) > np.maximum(_FAR_OFF.total_seconds(), ordered[:-1] - ordered[:1])
     gaps = np.flatnonzero(is_wide & (is_stray | is_future))
     return seconds <= (ordered[gaps[0]] if len(gaps) else np.inf)
+
+
+def _within(dates: pa.ChunkedArray, since: datetime | None, until: datetime | None) -> np.ndarray:
+    is_inside = pc.is_valid(dates).to_numpy()
+    for limit, test in ((since, pc.greater_equal), (until, pc.less)):
+        if limit:
+            is_inside = is_inside & test(dates, pa.scalar(_in_utc(limit), TIMESTAMP)).fill_null(False).to_numpy()
+    return is_inside
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def periods_of(dates: pa.ChunkedArray, step: timedelta) -> tuple[np.ndarray, np.ndarray]:
+    """The first day of each period that has a date, and each date's period. The last ends with the newest date."""
+    days, length = dates.to_numpy().astype("datetime64[D]"), max(step.days, 1)
+    return np.unique(days.max() - (days.max() - days) // length * length - (length - 1), return_inverse=True)
 
 
 def _dates(conversations: pa.Table) -> pa.ChunkedArray:

@@ -10,6 +10,8 @@ from dialogrank.arrays import ragged
 from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import Counts, find, find_parts, number_terms
+from dialogrank.queries.index import aliases_in_force
+from dialogrank.salience.aliases import alias_texts
 from dialogrank.salience.terms import is_content
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
 from dialogrank.storage.output import Output
@@ -20,18 +22,15 @@ _BATCH_TEXTS = 200_000
 def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role: str | None = None) -> Counts:
     """The content terms that `parts` said in those acts and that role. A speaker's name does for a role."""
     columns = [*KEY.names, "speaker", "text"]
-    said = output.table("acts", columns, _is_one_of(output, acts)) if acts else output.table("utterances", columns)
+    said = output.table("acts", columns, is_one_of(output, acts)) if acts else output.table("utterances", columns)
     rows = find_parts(said, parts)
     if role:
-        voices = _voices(output, role)
-        speakers = find(said["speaker"], voices["speaker"])
-        theirs = find_parts(voices, parts) << 32 | find(voices["speaker"], voices["speaker"])
-        rows[(speakers < 0) | (find(rows << 32 | speakers, theirs) < 0)] = -1
+        rows[~is_said_by(said, voices(output, role))] = -1
     texts, rows = said["text"].filter(rows >= 0), rows[rows >= 0]
 
-    vocabulary, owners, spellings = output.index().vocabulary, [], []
+    vocabulary, aliases, owners, spellings = output.index().vocabulary, aliases_in_force(output), [], []
     for first in range(0, max(len(texts), 1), _BATCH_TEXTS):
-        tokens = tokenize_texts(texts.slice(first, _BATCH_TEXTS).combine_chunks())
+        tokens = tokenize_texts(alias_texts(texts.slice(first, _BATCH_TEXTS).combine_chunks(), aliases))
         words = np.flatnonzero(is_content(tokens.keys))
         ends, phrases = phrase_candidates(tokens.keys, tokens.joined)
         ends = ends[vocabulary.find(phrases) >= 0]
@@ -43,7 +42,7 @@ def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role
     return Counts(parts, pairs >> 32, pairs & 0xFFFFFFFF, counts, keys, vocabulary.spell(keys, said_as.take), lengths)
 
 
-def _is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:
+def is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:
     """Matches a model's own classes and the basic acts."""
     labels = output.table("acts", ["act", "basic_act"])
     known = {name.lower(): name for column in labels.columns for name in pc.unique(column).drop_null().to_pylist()}
@@ -55,11 +54,21 @@ def _is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:
     return pc.field("act").isin(wanted) | pc.field("basic_act").isin(wanted)
 
 
-def _voices(output: Output, role: str) -> pa.Table:
-    speakers = output.table("speakers", [*KEY.names, "speaker", "role"])
+def is_said_by(said: pa.Table, speakers: pa.Table) -> np.ndarray:
+    """Whether each row is from one of the `speakers`, who are each of one conversation."""
+    ours, theirs = (
+        find_parts(rows, speakers) << 32 | find(rows["speaker"], speakers["speaker"]) for rows in (said, speakers)
+    )
+    return find(ours, theirs) >= 0
+
+
+def voices(output: Output, role: str) -> pa.Table:
+    """The speakers with this role or name."""
+    table = "utterances" if "acts" in output.settings.skip else "speakers"
+    speakers = output.table(table, [*KEY.names, "speaker", "role"])
     has_role, has_name = (pc.equal(pc.utf8_lower(speakers[name]), role.lower()) for name in ("role", "speaker"))
-    voices = speakers.filter(pc.or_kleene(has_role, has_name))
-    if not len(voices):
+    found = speakers.filter(pc.or_kleene(has_role, has_name))
+    if not len(found):
         known = pc.unique(pc.coalesce(speakers["role"], speakers["speaker"])).drop_null()[:12].to_pylist()
         raise DialogrankError(f"no speaker has the role or name {role!r}; there are: {', '.join(known) or 'none'}")
-    return voices
+    return found

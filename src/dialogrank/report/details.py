@@ -53,6 +53,7 @@ def details(output: Output, listing: Listing, count: int) -> Iterator[dict[str, 
             "tags": (rows_of(output, "terms", ["rank", "term"], keys), ["rank"]),
             "speakers": (rows_of(output, "speakers", measures, keys), []),
             "reasons": (questions.reasons(output, keys.slice(0, explained)), ["rank"]),
+            "odd": (questions.odd_passages(output, keys.slice(0, explained)), []),
             "similar": (similar.result(), ["rank"]),
             "ranks": (ranks.result(), []),
         }

@@ -77,6 +77,7 @@ class Listing:
             "duration": (tenths(pc.subtract(table["end"], table["start"])) // 10).tolist(),
             "minute": plain(pc.divide(table["started_at"].cast(pa.int64()), 60_000_000)),
             "fields": _fields(table["metadata"].combine_chunks()),
+            "themes": _themes(table),
             **self._tags(output, table),
         }
 
@@ -93,6 +94,24 @@ class Listing:
             "tags": terms.indices.to_numpy()[np.lexsort([tags["rank"].to_numpy(), rows])].tolist(),
             "tag_count": np.bincount(rows, minlength=len(table)).tolist(),
         }
+
+
+def _themes(table: pa.Table) -> dict[str, Any]:
+    """Like a field, with each theme's broad theme and its most typical reason."""
+    themes = table["theme"].combine_chunks().dictionary_encode()
+    codes = themes.indices.fill_null(-1).to_numpy()
+    merit = table["theme_fit"].fill_null(0).to_numpy() + table["reason"].is_valid().to_numpy()
+    order = np.lexsort([-merit, codes])
+    typical = table.select(["broad_theme", "reason"]).take(
+        order[np.searchsorted(codes[order], np.arange(len(themes.dictionary)))]
+    )
+    return {
+        "name": "Theme",
+        "values": plain(themes.dictionary),
+        "codes": codes.tolist(),
+        "broad": plain(typical["broad_theme"]),
+        "reasons": plain(pc.utf8_slice_codeunits(typical["reason"], 0, 200)),
+    }
 
 
 def _fields(metadata: pa.MapArray) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ LISTING_BYTES = 6_000_000
 STYLES = ("theme.css", "overview.css", "conversation.css", "charts.css")
 SCRIPTS = (
     *("dom.js", "format.js", "data.js", "terms.js"),
-    *("filters.js", "trends.js", "overview.js"),
+    *("filters.js", "themes.js", "trends.js", "overview.js"),
     *("transcript.js", "timeline.js", "charts.js", "speakers.js", "conversation.js"),
     "main.js",
 )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.queries.counts import find
-from dialogrank.queries.explain import rank_lists, rare_terms
+from dialogrank.queries.explain import rank_lists, rare_terms, unusual_passages
 from dialogrank.queries.similar import similar_to_conversations
 from dialogrank.queries.slices import WEEK, latest_period, plausible_dates
 from dialogrank.queries.trends import trends
@@ -18,7 +18,6 @@ from dialogrank.storage.output import Output
 PLOTTED_TERMS = 120
 SIMILAR = 5
 RISING, FALLING = 5, 2
-CLEAR_CHANGE = 6.0  # The least score of a trend that is shown unasked. Lower ones are mostly chance.
 
 
 def plotted_ranks(output: Output, keys: pa.Table) -> pa.Table:
@@ -36,6 +35,10 @@ def plotted_ranks(output: Output, keys: pa.Table) -> pa.Table:
 def reasons(output: Output, keys: pa.Table) -> pa.Table:
     """The words that set each conversation apart."""
     return with_rows(rare_terms(output, keys["conversation_id"].to_pylist()), keys)
+
+
+def odd_passages(output: Output, keys: pa.Table) -> pa.Table:
+    return with_rows(unusual_passages(output, keys["conversation_id"].to_pylist()), keys)
 
 
 def similar(output: Output, keys: pa.Table) -> pa.Table:
@@ -57,8 +60,9 @@ def latest_changes(output: Output, conversations: pa.Table) -> dict[str, Any] | 
     length = WEEK if last - first >= 2 * WEEK - timedelta(days=2) else timedelta(days=1)
     found = trends(output, latest_period(conversations, length), limit=RISING)
     score = found.table["score"].to_numpy()
-    shown = [*np.flatnonzero(score >= CLEAR_CHANGE), *np.flatnonzero(score <= -CLEAR_CHANGE)[:FALLING]]
-    terms = found.table.select(["term", "change", "share", "other_share", "related"]).take(np.array(shown, np.int64))
+    shown = [*np.flatnonzero(score > 0), *np.flatnonzero(score < 0)[:FALLING]]
+    columns = ["term", "kind", "change", "share", "other_share", "conversations", "other_conversations", "related"]
+    terms = found.table.select(columns).take(np.array(shown, np.int64))
     return {
         "period": "week" if length == WEEK else "day",
         "recent": found.conversations,

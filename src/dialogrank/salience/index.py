@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from operator import call
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +21,12 @@ from dialogrank.salience.index_files import (
     SAMPLE_FILE,
     TERMS_FILE,
     learned_file,
+    read_learned,
     read_table,
     reading,
     table_bytes,
 )
-from dialogrank.salience.novelty import References
+from dialogrank.salience.novelty import References, take_views
 from dialogrank.salience.ranks import Ranking
 from dialogrank.salience.sample import SAMPLE, part_hashes, sample_stream
 from dialogrank.salience.settings import SalienceSettings
@@ -59,6 +61,7 @@ class Index:
         self.learned = learned or {}  # What other analyses learned from the corpus, by their names.
         self._calibration, self._version = calibration, version
         self._models: dict[SalienceSettings, SalienceModel] = {}
+        self.loaded: dict[object, Any] = {}  # What other analyses made of `learned`, so that each does so once.
 
     @property
     def terms(self) -> pa.Table:
@@ -98,7 +101,7 @@ class Index:
 
     def salience_model(self, settings: SalienceSettings) -> SalienceModel:
         """Under other settings than the index was built with, its thresholds are calibrated afresh."""
-        settings = _calibrated_part(settings)
+        settings = replace(_calibrated_part(settings), aliases=self.settings.aliases)  # The sample is counted already.
         if settings not in self._models:
             ranking, stream = Ranking(self.vocabulary, settings), sample_stream(self.sample)
             tally = count_stream(stream)
@@ -107,6 +110,13 @@ class Index:
             calibration = stored or calibrate(stream, tally, references, ranking, settings)
             self._models[settings] = SalienceModel(ranking, references, calibration)
         return self._models[settings]
+
+    def reference_novelty(self, settings: SalienceSettings) -> np.ndarray:
+        """The novelty of each conversation of the sample, among the others."""
+        model, stream, rows = self.salience_model(settings), sample_stream(self.sample), np.arange(len(self.sample))
+        tally = count_stream(stream)
+        views = take_views(stream, tally, np.diff(stream.offsets), rows >= 0, checkpoints=False)
+        return model.calibration.isolated.standardize(views.lengths, model.references.compare(views, tally, rows)[1])
 
     def to_files(self) -> dict[str, bytes]:
         repeating = [f"terms.list.element.{name}" for name in ("key", "channel")]
@@ -134,10 +144,7 @@ class Index:
         with reading(read) as about:
             terms = read_table(read(TERMS_FILE)).cast(VOCABULARY)
             sample = read_table(read(SAMPLE_FILE)).cast(SAMPLE)
-            learned = {
-                analysis: {name: read_table(read(learned_file(analysis, name))) for name in names}
-                for analysis, names in about.get("learned", {}).items()
-            }
+            learned = {analysis: read_learned(read, analysis) for analysis in about.get("learned", {})}
             return cls(
                 Vocabulary(terms, about["conversations"], about["words"]),
                 sample,

@@ -1,7 +1,7 @@
 """The files of one index version. Queries read the ranks from here, without loading the references."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,6 +28,15 @@ def reading(read: Callable[[str], bytes]) -> Iterator[dict[str, Any]]:
         yield about
     except (ValueError, KeyError, TypeError) as error:
         raise DialogrankError(f"the index is damaged ({error}); build it again") from error
+
+
+def read_learned(
+    read: Callable[[str], bytes], analysis: str, names: Sequence[str] | None = None
+) -> dict[str, pa.Table]:
+    """What an analysis learned: all its tables, or those of `names` that it has."""
+    with reading(read) as about:
+        stored = about.get("learned", {}).get(analysis, [])
+        return {name: read_table(read(learned_file(analysis, name))) for name in stored if not names or name in names}
 
 
 def read_table(data: bytes) -> pa.Table:

@@ -38,7 +38,9 @@ class Usage:
     conversations: int
 
 
-def find_movers(terms: pa.Array, ours: Usage, others: Usage, limit: int) -> tuple[pa.Table, np.ndarray]:
+def find_movers(
+    terms: pa.Array, ours: Usage, others: Usage, limit: int, is_eligible: np.ndarray | bool = True
+) -> tuple[pa.Table, np.ndarray]:
     """The terms that rose most, then those that fell most; and their positions in `terms`.
 
     The score is the log-likelihood ratio G² of the two shares, times their relative change, so that a rare term that
@@ -56,7 +58,7 @@ def find_movers(terms: pa.Array, ours: Usage, others: Usage, limit: int) -> tupl
     spread, uses = np.where(rose, ours.spread, others.spread), np.where(rose, ours.uses, others.uses)
     emphasis = np.sqrt(np.minimum(uses / np.maximum(spread, 1), MAX_EMPHASIS))
     change = (share - other_share) / np.maximum(np.maximum(share, other_share), 1e-12)
-    scores = np.where(spread >= MIN_CONVERSATIONS, g2 * change * emphasis, 0)
+    scores = np.where((spread >= MIN_CONVERSATIONS) & is_eligible, g2 * change * emphasis, 0)
 
     moved = np.flatnonzero(scores)
     by_score = pa.table({"score": np.abs(scores[moved]), "term": terms.take(moved)})

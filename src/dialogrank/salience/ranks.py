@@ -45,7 +45,7 @@ class Ranking:
         self.vocabulary = vocabulary
         self.form = SCORINGS.index(settings.scoring)
         self.alpha = ALPHAS[self.form] if settings.alpha is None else settings.alpha
-        self.muted = _muted_keys(vocabulary, settings.mute)
+        self.muted = muted_keys(vocabulary, settings.mute)
         ranks = vocabulary.terms["content_rank" if self.form == DEFAULT else "rank"].fill_null(0).to_numpy()
         uses, spread = (vocabulary.terms[name].to_numpy() for name in ("count", "conversations"))
         is_everywhere = spread >= max(SCRIPT_SHARE * vocabulary.conversation_count, SCRIPT_CONVERSATIONS)
@@ -94,7 +94,7 @@ def absent_ranks(universal: np.ndarray, present: np.ndarray) -> np.ndarray:
     return len(present) + universal - np.searchsorted(np.sort(present), universal)
 
 
-def _muted_keys(vocabulary: Vocabulary, mute: tuple[str, ...]) -> np.ndarray:
+def muted_keys(vocabulary: Vocabulary, mute: tuple[str, ...]) -> np.ndarray:
     """The words of the muted terms, and every phrase that holds one."""
     if not mute:
         return np.empty(0, np.uint64)

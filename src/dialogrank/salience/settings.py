@@ -22,6 +22,7 @@ class SalienceSettings:
     by_speaker: bool = False
     watch: tuple[str, ...] = ()  # Words or phrases that always alert. "customer:cancel" watches one role.
     mute: tuple[str, ...] = ()  # Terms that are never tags or alerts.
+    aliases: tuple[tuple[str, ...], ...] = ()  # Each term, then the other spellings that count as it.
 
     def __post_init__(self) -> None:
         for name in ("window", "hop", "alpha", "threshold", "alert_rate"):
@@ -37,6 +38,9 @@ class SalienceSettings:
             for term in getattr(self, name):
                 if not isinstance(term, str) or not any(character.isalnum() for character in term):
                     raise DialogrankError(f"the {name} list holds {term!r}, which has no letter or digit")
+        if any(isinstance(group, str) or len(group) < 2 for group in self.aliases):
+            raise DialogrankError("each of the aliases must list a term and then its other spellings")
+        object.__setattr__(self, "aliases", tuple(map(tuple, self.aliases)))
         if self.window <= 0 or self.hop <= 0:
             raise DialogrankError(f"window and hop must be above 0 seconds, not {self.window:g} and {self.hop:g}")
         if self.hop > self.window:

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from dialogrank.analyses.stage import Rows
 from dialogrank.arrays import ragged
-from dialogrank.data.chunk import FACTS, Chunk
+from dialogrank.data.chunk import FACTS, WORDS, Chunk
 from dialogrank.salience.alerts import ALERT_STATE, Alerter, word_alerts
+from dialogrank.salience.aliases import alias_chunk, alias_watched
 from dialogrank.salience.carried import numbers
 from dialogrank.salience.index import Index
 from dialogrank.salience.novelty import take_views
@@ -33,6 +34,7 @@ STATE = pa.schema(
         ("speakers", pa.list_(pa.string())),
         ("fifo", FIFO),
         ("heard", HEARD),
+        ("held", WORDS),  # Words that may be the start of an alias.
         *ALERT_STATE,
         *TOPIC_STATE,
     ]
@@ -43,16 +45,19 @@ class SalienceStage:
     state_schema = STATE
 
     def __init__(self, index: Index, settings: SalienceSettings | None = None) -> None:
-        self.index, self.settings = index, settings or SalienceSettings()
+        settings = settings or SalienceSettings()
+        self.index, self.settings = index, replace(settings, aliases=settings.aliases or index.settings.aliases)
         self._model = index.salience_model(self.settings)
         self._ranking = self._passage_ranking = self._model.ranking
         if self.settings.scoring != "default":
             self._passage_ranking = Ranking(index.vocabulary, replace(self.settings, scoring="default", alpha=None))
         self._alerter = Alerter(self._model, self.settings)
-        self._watch_list = WatchList(self.settings.watch) if self.settings.watch else None
+        watched = tuple(alias_watched(term, self.settings.aliases) for term in self.settings.watch)
+        self._watch_list = WatchList(watched) if watched else None
 
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Rows, pa.RecordBatch]:
         settings, vocabulary, references = self.settings, self.index.vocabulary, self._model.references
+        chunk, held = alias_chunk(chunk.after(carried["held"]), settings.aliases)
         earlier_lengths, before = numbers(carried["length"]), numbers(carried["clock"])
         speech = read_speech(chunk, lambda keys: vocabulary.find(keys) >= 0, carried["recent"], earlier_lengths)
         stream, now = speech.stream, _latest_clock(chunk, before)
@@ -102,6 +107,7 @@ class SalienceStage:
             "speakers": speakers,
             "fifo": windows.state(ranked, now, settings.window, alerted),
             "heard": heard,
+            "held": pa.nulls(len(chunk), WORDS) if held is None else held,
         }
         return rows, pa.record_batch(state | alert_state | topic_state, schema=STATE)
 
@@ -119,7 +125,7 @@ class SalienceStage:
             rank=tags.ranks,
             term=tally.spell(chosen),
             score=tags.scores[tags.chosen],
-            count=tally.counts[chosen],
+            count=tags.counts,
             universal_rank=tags.universal_ranks[tags.chosen],
             segment_rank=tags.segment_ranks[tags.chosen],
             first_time=tally.first_times[chosen],

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.salience.families import family_heads
 from dialogrank.salience.keys import KeyTable, number_keys, sum_by
 from dialogrank.salience.terms import is_content, is_phrase, term_keys, word_keys
 
@@ -54,6 +55,15 @@ class Vocabulary:
         if not usual.null_count:
             return usual
         return pc.replace_with_mask(usual, usual.is_null(), as_said(np.flatnonzero(rows < 0)))
+
+    def head_keys(self, keys: np.ndarray) -> np.ndarray:
+        """The key of the commonest form of each word: that of `cancel` for `cancelled`."""
+        rows = self.find(keys)
+        return np.where(rows < 0, keys, self._head_keys[rows])
+
+    @cached_property
+    def _head_keys(self) -> np.ndarray:
+        return np.append(self.keys[family_heads(self.terms)], np.uint64(0))
 
     @cached_property
     def _spellings(self) -> pa.Array:

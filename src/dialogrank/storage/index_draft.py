@@ -43,8 +43,7 @@ class Draft:
     base: Location | None = None
 
     def add(self, chunk: Chunk) -> Iterator[Subtotal]:
-        counts = indexing.count_terms(chunk)
-        summary = corpus.summarize(chunk, counts, self.settings)
+        summary, counts = corpus.summarize(chunk, self.settings)
         # Each part's first row, its word count, carries its date.
         dates = chunk.parts["started_at"]
         dated = pa.chunked_array([dates, pa.nulls(len(counts) - len(dates), dates.type)])

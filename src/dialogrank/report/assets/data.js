@@ -14,6 +14,8 @@ function rowsOf(columns) {
 const overview = readBlock("overview");
 const listing = readBlock("listing");
 const allRows = listing.id.map((_, row) => row);
+// Themes are searched and filtered as the fields are.
+const searchedFields = [listing.themes, ...listing.fields].filter(({ values }) => values.length);
 const allAlerts = rowsOf(overview.alerts);
 const inFullCount = document.querySelectorAll('script[id^="data-conversation-"]').length;
 
@@ -77,13 +79,18 @@ function reasonOf(row) {
       el("strong", null, term), count > 1 && `\u00a0×${count}`),
   ];
   const words = rareWordsOf(row);
-  return words.length > 0 && el("p", { class: "muted reasons" }, "Rare elsewhere: ", words.map(reason));
+  const nearest = oddPassageOf(row)?.nearest_theme;
+  return (nearest || words.length > 0) && el("p", { class: "muted reasons" },
+    nearest && ["Nearest theme: ", el("strong", null, nearest), ". "], words.length > 0 && ["Rare elsewhere: ", words.map(reason)]);
 }
+
+// The passage that is least like what other conversations say.
+const oddPassageOf = (row) => detailOf(row) && rowsOf(detailOf(row).odd)[0];
 
 function factsOf(row) {
   const minute = listing.minute[row];
   const length = !isEstimated(row) && clock(listing.duration[row]);
-  const fields = listing.fields.filter((field) => field.codes[row] >= 0);
+  const fields = [...listing.fields, listing.themes].filter((field) => field.codes[row] >= 0);
   return [
     minute !== null && `${moment(minute)} UTC`,
     length,

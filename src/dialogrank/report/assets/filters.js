@@ -23,7 +23,7 @@ function makeFilters(onChange) {
   const kinds = { Unusual: isUnusual, "With alerts": (row) => listing.alerts[row] > 0 };
   if (overview.totals.open) kinds["Still open"] = isOpen;
   const menus = [menu("Show", Object.keys(kinds).map((kind) => option(kind, kind)), (row, kind) => kinds[kind](row))];
-  for (const field of listing.fields.filter(({ values }) => values.length <= MAX_CHOICES)) {
+  for (const field of searchedFields.filter(({ values }) => values.length <= MAX_CHOICES)) {
     const sorted = [...field.values.entries()].sort(([, a], [, b]) => a.localeCompare(b, "en", { numeric: true }));
     const options = sorted.map(([code, value]) => option(value, code));
     menus.push(menu(field.name, options, (row, code) => field.codes[row] === Number(code)));
@@ -64,7 +64,7 @@ function searchRows(rows, query) {
   const pattern = typedPattern(query);
   const lowered = query.toLowerCase();
   const termMatches = listing.terms.map((term) => has(term, pattern));
-  const valueMatches = listing.fields.map((field) => field.values.map((value) => has(value, pattern)));
+  const valueMatches = searchedFields.map((field) => field.values.map((value) => has(value, pattern)));
   const alerted = new Set(allAlerts.filter((alert) => has(alert.term, pattern)).map((alert) => alert.row));
   const [direct, spoken] = [[], []];
   for (const row of rows) {
@@ -72,7 +72,8 @@ function searchRows(rows, query) {
       tagCodes(row).some((code) => termMatches[code]) ||
       shortName(listing.id[row]).toLowerCase().includes(lowered) ||
       listing.id[row] === query ||
-      listing.fields.some((field, number) => valueMatches[number][field.codes[row]]) ||
+      searchedFields.some((field, number) => valueMatches[number][field.codes[row]]) ||
+      listing.themes.broad[listing.themes.codes[row]] === query ||
       alerted.has(row);
     if (isDirect) direct.push(row);
     else if (says(row, pattern)) spoken.push(row);

@@ -20,7 +20,7 @@ function buildOverview(root) {
     else if (filters.query()) show(results, list, volume, alertsPanel(rows));
     else {
       const overTime = [volume, !isFiltered && risingPanel(pick)].filter(Boolean);
-      show(results, unusualPanel(rows, pick), alertsPanel(rows),
+      show(results, themesPanel(rows, pick), unusualPanel(rows, pick), alertsPanel(rows),
         overTime.length > 0 && el("div", { class: "pair" }, overTime), commonTagsPanel(rows, pick), list);
     }
   }
@@ -70,7 +70,7 @@ function unusualPanel(rows, pick) {
     el("article", { class: "card" },
       el("header", null, el("h3", null, linkTo(row)), badgesOf(row), muted(factsOf(row).slice(0, 5).join(" · "))),
       chips(tagsOf(row).slice(0, 6), pick),
-      quoteFrom(row, termPattern([...tagsOf(row).slice(0, 3), ...rareWordsOf(row).map(({ term }) => term)])) ??
+      oddPassageOf(row) ? quoteOf(row, oddPassageOf(row), termPattern(rareWordsOf(row).map(({ term }) => term))) :
         allAlerts.filter((alert) => alert.row === row).slice(0, 1).map(alertQuote),
       reasonOf(row));
   const more = inPages(cards, unusual, 6, card);
@@ -101,7 +101,7 @@ function alertsPanel(rows) {
 
 function listPanel(rows, query, pick) {
   const pattern = query && typedPattern(query);
-  const fields = listing.fields.slice(0, 3);
+  const fields = searchedFields.slice(0, 3);
   const name = (row) => [linkTo(row, pattern && says(row, pattern) && { find: query }), " ", badgesOf(row)];
   const about = (row) => [chips(tagsOf(row).slice(0, 5), pick), quoteFrom(row, pattern)];
   const columns = [

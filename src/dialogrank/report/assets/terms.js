@@ -49,12 +49,14 @@ function quoteFrom(row, pattern) {
   const scores = text.map((line) => new Set(line.toLowerCase().match(pattern)).size);
   const best = scores.reduce((winner, score, line) => (score > scores[winner] ? line : winner), 0);
   if (!scores[best]) return null;
-  const line = text[best];
-  const from = line.length > QUOTE_LENGTH ? line.lastIndexOf(" ", line.search(pattern) - QUOTE_LENGTH / 3) + 1 : 0;
+  return quoteOf(row, { quote: text[best], start: start[best] / 10, speaker: detail.names.speaker[voice[best]] }, pattern);
+}
+
+function quoteOf(row, { quote: line, start: at, speaker }, pattern) {
+  const from = line.length > QUOTE_LENGTH && pattern && line.search(pattern) > QUOTE_LENGTH / 3 ? line.lastIndexOf(" ", line.search(pattern) - QUOTE_LENGTH / 3) + 1 : 0;
   const space = line.indexOf(" ", from + QUOTE_LENGTH);
   const until = Math.min(space < 0 ? line.length : space, from + 2 * QUOTE_LENGTH);
   const excerpt = `${from ? "… " : ""}${line.slice(from, until)}${until < line.length ? " …" : ""}`;
-  const [at, speaker] = [start[best] / 10, detail.names.speaker[voice[best]]];
   const source = linkTo(row, placeAt(at, speaker), speakerName(speaker) + (isEstimated(row) ? "" : `, ${clock(at)}`));
   return el("blockquote", { class: "quote" }, muted(source), el("bdi", null, "“", marked(excerpt, pattern), "”"));
 }

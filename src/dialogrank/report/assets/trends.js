@@ -40,12 +40,13 @@ function risingPanel(pick) {
   if (!trends) return null;
   const about = `the last ${trends.period}'s ${counted(trends.recent, "conversation")} against the ${whole(trends.earlier)} before`;
   const terms = rowsOf(trends.terms);
-  const line = ({ term, change, share, other_share: before, related }) =>
-    el("tr", null, td([chips([term], pick), related.length > 0 && muted(related.slice(0, 3).join(", "))], "mover"),
-      td(`${change === "fell" ? "↓" : "↑"} ${change}`, "nowrap"), td(percent(before), "number"), td(percent(share), "number"));
-  const headings = [th("Term, by share of conversations"), th("Change"), th("Before", "number"), th("Now", "number")];
+  const counts = (share, count) => [percent(share), muted(` (${whole(count)})`)];
+  const line = ({ term, kind, change, share, other_share: before, conversations, other_conversations: others, related }) =>
+    el("tr", null, td([chips([term], pick), kind !== "term" && muted(`${kind} `), related.length > 0 && muted(related.slice(0, 3).join(", "))], "mover"),
+      td(`${change === "fell" ? "↓" : "↑"} ${change}`, "nowrap"), td(counts(before, others), "number nowrap"), td(counts(share, conversations), "number nowrap"));
+  const headings = [th("Theme or term, by share of conversations"), th("Change"), th("Before", "number"), th("Now", "number")];
   return panel("movers", "What changed", about,
-    terms.length ? table(headings, el("tbody", null, terms.map(line))) : muted("No term rose or fell clearly."));
+    terms.length ? table(headings, el("tbody", null, terms.map(line))) : muted("Nothing changed by more than chance would explain."));
 }
 
 function commonTagsPanel(rows, pick) {
