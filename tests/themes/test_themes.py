@@ -66,14 +66,21 @@ def test_another_language_has_themes_from_its_words_alone():
         assert all(word in theme for theme in found[reason])
 
 
+def test_a_script_without_spaces_has_names_of_whole_words():
+    said = {"order": "我想取消订单", "password": "密码无法登录", "airbag": "安全气囊故障"}
+    rows = [{"conversation_id": f"{n}-{reason}", "text": text} for n in range(10) for reason, text in said.items()]
+    for reason, [name] in themes_by_reason(conversations(rows)).items():
+        assert len(name) == 4 and name in said[reason]
+
+
 def test_few_conversations_have_reasons_but_no_themes():
     table = conversations(gym_calls(8))
     assert (table["theme"].null_count, table["reason"].null_count) == (8, 0)
 
 
-@pytest.mark.parametrize("text", ["the same thing", "1234567 ####", "the and of"])
-def test_copies_of_one_conversation_make_at_most_one_theme(text):
-    table = conversations([{"conversation_id": str(n), "text": text} for n in range(30)])
+@pytest.mark.parametrize("text", ["the same thing", "1234567 ####", "the and of", "word{0}x thing{0}y"])
+def test_conversations_that_are_all_alike_or_all_unlike_make_at_most_one_theme(text):
+    table = conversations([{"conversation_id": str(n), "text": text.format(n)} for n in range(30)])
     assert len(table["theme"].unique()) == 1
 
 

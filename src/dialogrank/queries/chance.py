@@ -2,6 +2,7 @@
 
 import numpy as np
 
+HIGHEST_P = 0.004  # However few things are compared, since people compare again every day.
 _TAIL = 1500  # Terms of a tail's sum. Further ones are too small to matter.
 
 
@@ -40,7 +41,7 @@ class Comparison:
         tried = np.arange(1, len(least) + 2)
         level = allowed / tried[np.searchsorted(least, allowed / tried, "right") <= tried][0]
         values = self.p_values()
-        return values <= level, values
+        return values <= min(level, HIGHEST_P), values
 
     def arrivals(self, allowed: float) -> np.ndarray:
         """Which are on our side alone, and in so many conversations that chance would give `allowed` such in all."""

@@ -30,6 +30,7 @@ RARE_TERMS = keyed_schema(
 )
 PASSAGES = keyed_schema(speaker=pa.string(), start=pa.float64(), quote=pa.string(), nearest_theme=pa.string())
 RARE_SHARE, RARE_CONVERSATIONS = 0.01, 2  # A word is rare in up to this share of the conversations, or this many.
+SHORTEST_WORD = 5  # Letters. A shorter one that is said once is too often a piece of another.
 SHORTEST_PASSAGE = 6  # Words. A shorter one says little by itself.
 LIKELY_PASSAGES, REFERENCE_PASSAGES = 6, 4000
 REASON_WEIGHT = 1.5  # What the customer came for explains a conversation best.
@@ -97,7 +98,8 @@ def _subject_words(output: Output, ids: Sequence[str]) -> pa.Table:
     spread, padded = np.append(index.terms["conversations"].to_numpy(), 0)[rows], np.append(padded_spread, 0)[rows]
     # A slip is said once, and an id once or twice. Where the language is not English, only that tells them from words.
     is_lettered = matches(terms, r"^[\pL\pM'-]{2,}$")
-    is_word = is_lettered & (shipped_encoder().knows(terms) | (uses >= 2) & (spread >= 2)) | (uses >= 3)
+    is_known = shipped_encoder().knows(terms) & ((uses >= 2) | (pc.utf8_length(terms).to_numpy() >= SHORTEST_WORD))
+    is_word = is_lettered & (is_known | (uses >= 2) & (spread >= 2)) | (uses >= 3)
     is_word &= is_content(keys) & ~is_phrase(keys) & Ranking(index.vocabulary, run_settings(output)).is_ranked(keys)
     rarity = np.log((conversations + 2) / np.maximum(padded, 1))
     columns = {"key": keys, "conversations": spread, "weight": np.sqrt(np.minimum(uses, 9) - 0.6) * rarity**2}

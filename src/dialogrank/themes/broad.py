@@ -40,6 +40,8 @@ def broad_themes(
     for group in fresh:
         themes = [names[at] for at in np.flatnonzero(groups == group)]
         subjects = len(themes) > 1 and (_subjects(sample, members == group, muted) or terms[group][:MAX_SUBJECTS])
+        if len(themes) == 2 and subjects and len(subjects) > 1:  # No one word covers both, and there is room for them.
+            subjects = sorted(themes) if "," not in "".join(themes) else subjects
         suggestions.append([", ".join(subjects or themes[:1])])
     chosen = dict(zip(fresh, distinct_names(suggestions, [terms[group] for group in fresh], carried), strict=True))
     return [carried[group] if group < len(carried) else chosen[group] for group in groups.tolist()]

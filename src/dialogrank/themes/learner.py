@@ -14,6 +14,7 @@ from dialogrank.encoder import Encoder, load_encoder
 from dialogrank.salience.keys import order_within
 from dialogrank.salience.ranks import muted_keys
 from dialogrank.salience.sample import part_hashes
+from dialogrank.salience.terms import is_content
 from dialogrank.salience.tokens import tokenize_texts
 from dialogrank.settings import Settings
 from dialogrank.themes.broad import broad_themes
@@ -56,6 +57,8 @@ class ThemeLearner:
         sketches, muted = Sketches(sample), muted_keys(index.vocabulary, settings.salience.mute)
         encoder = load_encoder(chosen.encoder) if reads else None
         space = Space.fit(sketches, encoder, muted)
+        if not len(space.keys):  # No two conversations share a word.
+            return _about(about)
         vectors = space.place(sketches)
 
         old = previous["themes"].to_pylist() if "themes" in previous else []
@@ -71,7 +74,8 @@ class ThemeLearner:
             else:
                 labels = add_new_themes(vectors, earlier, len(old), is_newcomer, groups, groupings.cut(FINEST))
         for number, theme in enumerate(old):  # A name must not outlive the forgotten conversations that said it.
-            if (index.vocabulary.find(tokenize_texts([theme["theme"].rstrip(" 0123456789")]).keys) < 0).any():
+            keys = tokenize_texts([theme["theme"]]).keys
+            if (index.vocabulary.find(keys[is_content(keys)]) < 0).any():
                 labels = np.where(labels == number, max(labels.max() + 1, len(old)), labels)
         alive = np.flatnonzero(np.bincount(labels[labels >= 0]) >= LEAST_MEMBERS)
         if not len(alive):

@@ -75,7 +75,7 @@ def suggest_names(
         merits = np.array([scores[phrase] for phrase in best], float)
         if encoder and names:
             merits *= np.maximum(encoder.encode(names) @ gists[group], 0) ** 2
-        merits *= [1 if set(name.split()) & set(its_terms[:6]) else 0.6 for name in names]
+        merits *= [1 if any(term in name for term in its_terms[:6]) else 0.6 for name in names]
         has_reasons = np.mean(sample.best_weights[members] >= LEAST_REASON / 2) >= 0.5
         ranked = [names[at] for at in np.argsort(-merits, kind="stable")[:3]] if has_reasons else []
         suggestions.append([*ranked, *(", ".join(its_terms[:size]) for size in range(3, TERMS) if its_terms)])
@@ -109,6 +109,12 @@ def _phrases(sample: Sketches, muted: np.ndarray) -> Iterator[tuple[int, Phrase,
             gap = 0
             yield row, phrase, " ".join(shown)
             for at in range(first + 1, stop):
+                overlaps = places[at] == places[at - 1] and words[at][:-1] == words[at - 1][1:]
+                if overlaps and is_subject[at] and not breaks[at] and len(phrase) < 3:
+                    # A script without spaces is cut into overlapping pieces, which are put together again.
+                    shown[-1], phrase = shown[-1] + words[at][-1], (*phrase, keys[at])
+                    yield row, phrase, " ".join(shown)
+                    continue
                 gap = 0 if is_subject[at] else gap + 1
                 if breaks[at] or not follows[at] or gap > 2 or len(phrase) == 3:
                     break
