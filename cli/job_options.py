@@ -6,6 +6,7 @@ from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.cli.read_options import add_read_options, read_options
 from dialogrank.cli.salience_options import add_salience_options, salience_settings
 from dialogrank.cli.theme_options import add_theme_options, theme_settings
+from dialogrank.masking.kinds import DEFAULT_KINDS, EVERY_NAME
 from dialogrank.settings import Settings
 
 
@@ -17,8 +18,9 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     if with_model:
         about = "the dialog-act model: accurate, fast, fine, or a file from `dialogrank train` (%(default)s)"
         parser.add_argument("--model", metavar="NAME_OR_PATH", default=DEFAULT_MODEL, help=about)
-    about = "keep card, phone and account numbers and e-mail addresses, which are otherwise masked"
-    parser.add_argument("--no-mask", dest="mask", action="store_false", help=about)
+    masking = parser.add_mutually_exclusive_group()
+    add_mask_option(masking)
+    masking.add_argument("--no-mask", action="store_true", help="keep what identifies a customer, as it was said")
     about = "leave out these analyses, such as acts; their tables stay empty and their columns null"
     parser.add_argument("--skip", action="append", default=[], metavar="NAME,...", help=about)
     add_salience_options(parser)
@@ -31,12 +33,20 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     parser.set_defaults(beam_flags=[], model=DEFAULT_MODEL)
 
 
+def add_mask_option(parser: "argparse._ActionsContainer") -> None:
+    about = (
+        f"mask only these kinds: {', '.join(DEFAULT_KINDS)} (together they are `default`), "
+        f"or {EVERY_NAME} for the names of agents and participants too"
+    )
+    parser.add_argument("--mask", action="append", metavar="KIND,...", help=about)
+
+
 def job_settings(arguments: argparse.Namespace) -> Settings:
     return Settings(
         read_options(arguments),
         salience_settings(arguments),
         arguments.model,
-        arguments.mask,
+        not arguments.no_mask and (",".join(arguments.mask) if arguments.mask else True),
         arguments.metadata,
         tuple(",".join(arguments.skip).split(",")),
         themes=theme_settings(arguments),

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,7 @@ def command(capsys):
         return (status, *capsys.readouterr())
 
     return run
+
+
+# Not the key of whoever runs the tests.
+os.environ["DIALOGRANK_KEY"] = "a key for the tests alone"

@@ -19,6 +19,7 @@ from dialogrank.data.records import Reading, describe_reject, join_readings, wit
 from dialogrank.errors import DialogrankError
 from dialogrank.formats import reading as formats
 from dialogrank.formats.options import ReadOptions
+from dialogrank.masking.kinds import Mask
 from dialogrank.salience.index import Index
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.sequencing.limit import estimate_words, gather_within_limit
@@ -49,7 +50,7 @@ def read_transcripts(source: Transcripts, options: ReadOptions | None = None, le
 
 
 def build_index(
-    source: Transcripts, settings: AnySettings = None, mask: bool | None = None, skip: Sequence[str] | None = None
+    source: Transcripts, settings: AnySettings = None, mask: Mask | None = None, skip: Sequence[str] | None = None
 ) -> Index:
     """Ranks the words of a corpus that fits in memory. For a larger one, run `dialogrank index` and `load_index`."""
     chosen = Settings.of(settings, mask=mask, skip=skip)
@@ -61,7 +62,7 @@ def analyze(
     index: Index | None = None,
     model: Path | None = None,
     settings: AnySettings = None,
-    mask: bool | None = None,
+    mask: Mask | None = None,
     metadata: Path | None = None,
     skip: Sequence[str] | None = None,
 ) -> dict[str, pa.Table]:
@@ -83,7 +84,7 @@ class Live:
         index: Index,
         model: Path | None = None,
         settings: AnySettings = None,
-        mask: bool | None = None,
+        mask: Mask | None = None,
         metadata: Path | None = None,
         skip: Sequence[str] | None = None,
     ) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from dialogrank.acts import DEFAULT_MODEL
 from dialogrank.formats.options import ReadOptions
+from dialogrank.masking.kinds import Mask, simplest
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.themes.settings import ThemeSettings
 
@@ -22,12 +23,13 @@ class Settings:
     reading: ReadOptions = field(default_factory=ReadOptions)
     salience: SalienceSettings = field(default_factory=SalienceSettings)
     model: str = DEFAULT_MODEL
-    mask: bool = True
+    mask: Mask = True  # Kept as True, False, or the names of the kinds.
     metadata: str | None = None  # The path of a table to join by conversation id.
     skip: tuple[str, ...] = ()  # The names of analyses to leave out.
     themes: ThemeSettings = field(default_factory=ThemeSettings)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "mask", simplest(self.mask))
         names = self.skip.split(",") if isinstance(self.skip, str) else self.skip
         object.__setattr__(self, "skip", tuple(sorted({name.strip().lower() for name in names} - {""})))
 

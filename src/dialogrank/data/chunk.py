@@ -37,6 +37,7 @@ WORD = pa.struct(
         "opens_turn": pa.bool_(),  # The first word of a turn or caption record. False throughout a word table.
         "ends_turn": pa.bool_(),  # The last word of one.
         "last_phone_duration": pa.float32(),
+        "personal": pa.int8(),  # The `masking.Kind` that it was masked as, PERSON for a name that stays, or 0.
     }
 )
 WORDS = pa.list_(WORD)

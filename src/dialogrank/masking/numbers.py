@@ -1,18 +1,19 @@
-"""Finds private numbers. A run is one speaker's digits with little between them; it is judged when it ends."""
+"""Finds long numbers, whether or not the tagger did. A run is one speaker's digits with little between them."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from dialogrank.arrays.kernels import kernel
+from dialogrank.masking.kinds import Kind
 from dialogrank.masking.lexicon import KEPT_DIGITS, PHONE_DIGITS, InNumber
-from dialogrank.masking.words import Words
+from dialogrank.masking.words import Words, inner
 
 # What becomes of a word. `PENDING + slot` waits on the run in that slot.
-KEEP, DIGITS, ADDRESS, PENDING = 0, 1, 2, 3
+KEEP, DIGITS, ADDRESS, PENDING = 0, 1, 2, 3  # Only release 0.1.0 marked an ADDRESS, in a checkpoint's held words.
 
 # The fewest digits of a private number: announced, hinted at, bare, and in groups joined by words such as "and".
 ANNOUNCED, HINTED, BARE, LINKED = 3, 5, 7, 9
 LONGEST_AMOUNT, CARD = 12, 16
+IBAN, FOREIGN = 1, 2
 ASIDE_WORDS = 3  # What someone who reads digit by digit may say between two groups.
 GROUP = 3  # With this many digits a run waits longer for more.
 SHORT_WAIT_WORDS, SHORT_WAIT_SECONDS = 6, 8.0
@@ -32,7 +33,7 @@ RUN = np.dtype(
         ("public", "<i8"),  # Up to this many digits it is harmless.
         ("linked", "<i8"),  # How many digits it had when it first went on after a link, or 0.
         ("spelled", "<i8"),  # How many of its words were single digits.
-        ("iban", "<i8"),
+        ("style", "<i8"),  # IBAN, FOREIGN if it has number words of another language, or 0.
         ("first_clock", "<f8"),
         ("last_clock", "<f8"),
     ]
@@ -46,9 +47,17 @@ SLOTS = 2  # Runs followed at once: a reader's and a listener's.
 
 
 @kernel
-def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np.ndarray, marks: np.ndarray) -> None:
-    """Reads each part's new words, updating `marks`, its memory, its runs and its span's `decided`."""
-    entries, spelling, channel, clock, ends_turn = words
+def mark_numbers(
+    words: Words, spans: np.ndarray, memories: np.ndarray, runs: np.ndarray, kinds: np.ndarray, marks: np.ndarray
+) -> None:
+    """Reads each part's new words and the tagger's `kinds`. Updates `marks`, the memory, the runs and `decided`."""
+    entries, spelling, channel, clock, ends_turn = (
+        words.entries,
+        words.spelling,
+        words.channel,
+        words.clock,
+        words.ends_turn,
+    )
     for part in range(len(spans)):
         span, memory = spans[part], memories[part]
         pair = runs[part]
@@ -56,6 +65,8 @@ def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np
             is_over = word == span.stop  # One step past the last word ends every run.
             entry = entries[-1 if is_over else spelling[word]]
             kind, position = entry.in_number, word - span.origin
+            if kind >= InNumber.CODE and kinds[word] == Kind.REFERENCE:
+                entry, kind = entries[-1], InNumber.OTHER.value
             if pair[0].open or pair[1].open or kind >= InNumber.REPEAT:
                 speaker, now = (-1, np.inf) if is_over else (channel[word], clock[word])
                 slot = -1
@@ -92,8 +103,6 @@ def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np
                     if not run.private and (_is_certain(run, kind) or (ends_turn[word] and _is_private(run))):
                         run.private = 1
                         _settle(marks, span.origin + run.first, word + 1, PENDING + slot, DIGITS)
-            if kind == InNumber.CODE and memory.cue == ANNOUNCED:
-                marks[word] = DIGITS
             if kind != InNumber.OTHER or memory.owner_reach or memory.label_reach or memory.public:
                 _note_cues(memory, entry)
 
@@ -104,7 +113,7 @@ def mark_numbers(words: Words, spans: np.ndarray, memories: np.ndarray, runs: np
                 span.decided = min(span.decided, span.origin + pair[slot].first)
 
 
-@register_jitable
+@inner
 def _note_cues(memory: np.record, entry: np.record) -> None:
     """Keeps track of what the last few words say about a number that comes next."""
     kind = entry.in_number
@@ -125,33 +134,33 @@ def _note_cues(memory: np.record, entry: np.record) -> None:
         memory.cue = BARE if is_label else 0
 
 
-@register_jitable
+@inner
 def _open(run: np.record, memory: np.record, channel: int, position: int, clock: float) -> None:
     run.open, run.channel, run.cue, run.public = 1, channel, memory.cue, memory.public
     run.first = run.last = position
     run.first_clock = run.last_clock = clock
-    run.private = run.digits = run.value = run.room = run.filled = run.times = run.linked = run.spelled = run.iban = 0
+    run.private = run.digits = run.value = run.room = run.filled = run.times = run.linked = run.spelled = run.style = 0
 
 
-@register_jitable
+@inner
 def _has_lapsed(run: np.record, position: int, clock: float) -> bool:
     if run.digits < GROUP:
         return position - run.last > SHORT_WAIT_WORDS or clock - run.last_clock > SHORT_WAIT_SECONDS
     return position - run.last > LONG_WAIT_WORDS or clock - run.last_clock > LONG_WAIT_SECONDS
 
 
-@register_jitable
+@inner
 def _is_answered(run: np.record, position: int) -> bool:
     """Whether the turn that ends here was a reply, and not the "okay, go on" of someone who takes a number down."""
     return position - run.last > SHORT_WAIT_WORDS and not (run.private or run.cue or run.spelled >= GROUP)
 
 
-@register_jitable
+@inner
 def _continues(run: np.record, kind: int, position: int) -> bool:
     """Whether the speaker's next word leaves the run open."""
     if kind == InNumber.LINK:
         return run.digits >= 2
-    if kind == InNumber.BLOCK and run.iban:
+    if kind == InNumber.BLOCK and run.style == IBAN:
         return position == run.last + 1
     if kind == InNumber.COMPLETE or kind == InNumber.IBAN_HEAD:  # Only a country or area code belongs in front.
         return kind == InNumber.COMPLETE and not run.linked and run.value > 0 and run.digits <= GROUP
@@ -159,7 +168,7 @@ def _continues(run: np.record, kind: int, position: int) -> bool:
     return kind == InNumber.FILLER or kind >= InNumber.REPEAT or (is_aside and kind != InNumber.UNIT)
 
 
-@register_jitable
+@inner
 def _outlasts(run: np.record, other: np.record, kind: int, speaker: int) -> bool:
     """Whether someone else's next word leaves the run open."""
     if run.digits <= 4 and not run.cue and (kind == InNumber.OWNER or kind == InNumber.SECRET):
@@ -172,11 +181,13 @@ def _outlasts(run: np.record, other: np.record, kind: int, speaker: int) -> bool
     return not is_read_back  # The reader goes on, so the next read-back is a run of its own.
 
 
-@register_jitable
+@inner
 def _extend(run: np.record, entry: np.record) -> bool:
     """Adds a word to the run. True if it is part of the number."""
     kind, digits, value = entry.in_number, entry.digits, entry.value
-    if kind <= InNumber.REPEAT and not (kind == InNumber.BLOCK and run.iban):
+    if kind == InNumber.FILLER and entry.foreign and run.style == FOREIGN:  # "Um" is Portuguese for one.
+        kind = InNumber.SPOKEN.value
+    if kind <= InNumber.REPEAT and not (kind == InNumber.BLOCK and run.style == IBAN):
         if kind != InNumber.FILLER:
             run.times = value if kind == InNumber.REPEAT else -1
         return False
@@ -186,8 +197,10 @@ def _extend(run: np.record, entry: np.record) -> bool:
         run.public = LINKED  # "In 2019, 350 people".
     run.spelled += digits == 1
     filled = 0
+    if entry.foreign:
+        run.style = FOREIGN
     if kind == InNumber.IBAN_HEAD:
-        run.iban = 1
+        run.style = IBAN
     elif kind == InNumber.SCALE and digits == 2 and run.filled:  # "Two thousand six hundred".
         run.value += 99 * run.filled
     elif kind == InNumber.SPOKEN and value and (digits == run.room or run.room == 3) and run.times <= 0:
@@ -206,7 +219,7 @@ def _extend(run: np.record, entry: np.record) -> bool:
     return True
 
 
-@register_jitable
+@inner
 def _judge(run: np.record, other: np.record, memory: np.record, position: int) -> int:
     """The mark for the words of a run that can wait no longer. `PENDING` ties them to the other run."""
     if _is_private(run):
@@ -220,29 +233,29 @@ def _judge(run: np.record, other: np.record, memory: np.record, position: int) -
     return KEEP
 
 
-@register_jitable
+@inner
 def _close(run: np.record, memory: np.record, position: int) -> None:
     if run.private and run.digits >= HINTED:
         memory.echo_until, memory.echo_digits, memory.echo_value = position + ECHO_WORDS, run.digits, run.value
     run.open = run.value = 0
 
 
-@register_jitable
+@inner
 def _settle(marks: np.ndarray, start: int, stop: int, pending: int, verdict: int) -> None:
     for word in range(start, stop):
         if marks[word] == pending:
             marks[word] = verdict
 
 
-@register_jitable
+@inner
 def _is_certain(run: np.record, kind: int) -> bool:
     """Whether the run is private however it goes on."""
-    if kind == InNumber.COMPLETE or run.digits > CARD:
+    if (kind == InNumber.COMPLETE and run.digits > run.public) or run.digits > CARD:
         return True
     return run.digits > LONGEST_AMOUNT and not _are_years(run.value // _TEN_TO_THE[run.digits % 4])
 
 
-@register_jitable
+@inner
 def _is_private(run: np.record) -> bool:
     digits, value = run.digits, run.value
     if run.spelled >= BARE:
@@ -260,7 +273,7 @@ def _is_private(run: np.record) -> bool:
     return not (is_round or is_times or _are_years(value))
 
 
-@register_jitable
+@inner
 def _are_years(value: int) -> bool:
     while 1900 <= value % 10_000 < 2100:
         if value < 10_000:
@@ -269,12 +282,12 @@ def _are_years(value: int) -> bool:
     return False
 
 
-@register_jitable
+@inner
 def _is_time(value: int) -> bool:
     return 100 <= value < 1300 and value % 100 < 60 and value % 100 % 15 == 0
 
 
-@register_jitable
+@inner
 def _repeats(run: np.record, digits: int, value: int) -> bool:
     """Whether the run is the last two digits of a number, or any three or more of them."""
     fewest = 2

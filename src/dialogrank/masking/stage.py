@@ -1,97 +1,110 @@
-"""Masks a stream of words, holding back those that the next few could turn into a number or an address."""
+"""Masks a stream of words, holding back those that the next few could show to be personal."""
 
 import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.arrays.packed import pack_records, unpack_records
-from dialogrank.data.chunk import WORDS, Chunk
-from dialogrank.masking import lexicon
-from dialogrank.masking.addresses import ADDRESS_MEMORY, mark_addresses
-from dialogrank.masking.numbers import ADDRESS, DIGITS, NUMBER_MEMORY, RUN, SLOTS, mark_numbers
-from dialogrank.masking.words import SPAN, Words
+from dialogrank.data.chunk import PARTS, WORDS, Chunk
+from dialogrank.masking.finding import MEMORY, Progress, find_kinds, read_words
+from dialogrank.masking.hiding import hide
+from dialogrank.masking.kinds import Kind
+from dialogrank.masking.labels import mask_speakers
+from dialogrank.masking.lexicon import PUNCTUATION
+from dialogrank.masking.metadata import mask_metadata
+from dialogrank.masking.pseudonyms import Pseudonyms
+from dialogrank.masking.speakers import read_speakers
+from dialogrank.masking.tagger.context import CONTEXT
+from dialogrank.masking.tagger.model import load_model
 
-MEMORY = np.dtype([("seen", "<i8"), ("numbers", NUMBER_MEMORY), ("runs", RUN, SLOTS), ("address", ADDRESS_MEMORY)])
+_CODES = pa.list_(pa.int8())
 
 
+@dataclass(frozen=True)
 class MaskStage:
-    """Gives back the same parts with private words replaced. Undecided words come out with a later chunk."""
+    """Gives back the same parts with what is personal replaced. Undecided words come out with a later chunk."""
 
-    state_schema = pa.schema({"held": WORDS, "marks": pa.list_(pa.int8()), "memory": pa.binary(MEMORY.itemsize)})
+    pseudonyms: Pseudonyms = field(default_factory=Pseudonyms.of)  # They also say which kinds are masked.
+    watched: tuple[str, ...] = ()  # A watch list. Its words must raise alerts, though they look like someone's name.
+
+    state_schema = pa.schema(
+        {
+            "held": WORDS,
+            "marks": _CODES,  # Of the held words that the rules for numbers have read,
+            "kinds": _CODES,  # and of those that the tagger has.
+            "numbers": pa.binary(MEMORY.itemsize),
+            "context": pa.binary(CONTEXT.itemsize),
+            "agent_first": pa.bool_(),
+            # Not null for a part that release 0.1.0 began, which kept `numbers` at the start of this. Such a part
+            # keeps its id, by which the later stages know it.
+            "memory": pa.binary(),
+        }
+    )
 
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Chunk, pa.RecordBatch]:
-        chunk = chunk.after(carried["held"])
+        chunk, progress = _resume(chunk, carried)
         starts, stops = chunk.offsets[:-1], chunk.offsets[1:]
-        new = starts + np.diff(ragged.offsets_of(carried["held"]))
-        marks = np.zeros(len(chunk.words), np.int8)
-        marks[ragged.ranges(starts, new)] = carried["marks"].flatten().to_numpy()
-        memory = unpack_records(carried["memory"], MEMORY)
+        speakers, agent_first = read_speakers(chunk, carried["agent_first"])
+        kinds, decided = find_kinds(*read_words(chunk, speakers, load_model()[0]), stops, chunk.closed, progress)
 
-        columns = tuple(map(chunk.column, ("channel", "clock", "ends_turn")))
-        decided = mark(chunk.spellings, columns, new, stops, chunk.closed, memory, marks)
-
-        spellings = hide(chunk.spellings, marks)
-        masked = chunk if spellings is chunk.spellings else chunk.with_field("word", spellings.dictionary_decode())
+        masked, spellings = self._hide_words(chunk, kinds)
+        masked = self._hide_facts(mask_speakers(masked, speakers, self.pseudonyms), carried["memory"].is_valid())
         if chunk.closed.all():
-            return Chunk(masked.parts, spellings), carried
-        waiting, waiting_offsets = ragged.ranges(decided, stops), ragged.offsets_from(stops - decided)
-        state = [
-            ragged.as_lists(waiting_offsets, chunk.words.take(waiting)),
-            ragged.as_lists(waiting_offsets, marks[waiting]),
-            pack_records(memory),
-        ]
-        chunk = masked.with_words(ragged.slices(masked.words, starts, decided))
-        return chunk, pa.record_batch(state, schema=self.state_schema)
+            return replace(masked, known_spellings=spellings), carried
+        state = {
+            name: ragged.slices(pa.array(values), decided, np.maximum(ends, decided))
+            for name, values, ends in progress.lists()
+        } | {
+            "held": ragged.slices(chunk.words, decided, stops),
+            "numbers": pack_records(progress.memory),
+            "context": pack_records(progress.contexts[progress.slots]),
+            "agent_first": agent_first,
+            "memory": pc.binary_slice(carried["memory"], 0, 0),
+        }
+        return masked.with_words(ragged.slices(masked.words, starts, decided)), pa.record_batch(
+            state, self.state_schema
+        )
+
+    def _hide_words(self, chunk: Chunk, kinds: np.ndarray) -> tuple[Chunk, pa.DictionaryArray]:
+        hidden = kinds * np.array([kind in self.pseudonyms.kinds for kind in Kind])[kinds]
+        spellings = hide(chunk.spellings, hidden)
+        names = np.flatnonzero((kinds == Kind.NAME) | (kinds == Kind.PERSON))
+        hidden[names] = np.where(hidden[names], Kind.NAME, Kind.PERSON)
+        if self.watched and len(names):
+            watched = pa.array(re.findall(r"[^\s:]+", " ".join(self.watched).lower()))
+            said = pc.utf8_trim(pc.utf8_lower(spellings.take(names).dictionary_decode()), PUNCTUATION)
+            hidden[names[pc.is_in(said, watched).to_numpy(zero_copy_only=False) & (hidden[names] == Kind.PERSON)]] = 0
+        masked = chunk if spellings is chunk.spellings else chunk.with_field("word", spellings.dictionary_decode())
+        return masked.with_field("personal", pa.array(hidden)), spellings
+
+    def _hide_facts(self, chunk: Chunk, keeps_id: pa.Array) -> Chunk:
+        ids = chunk.parts["conversation_id"]
+        facts = {
+            "conversation_id": pc.if_else(keeps_id, ids, self.pseudonyms.replace_all(ids)),
+            "metadata": mask_metadata(chunk.parts["metadata"], self.pseudonyms),
+        }
+        return Chunk(pa.record_batch([facts.get(name, chunk.parts[name]) for name in PARTS.names], PARTS))
 
 
-def mark(
-    spellings: pa.DictionaryArray,
-    columns: tuple[np.ndarray, ...],
-    new: np.ndarray,
-    stops: np.ndarray,
-    closed: np.ndarray,
-    memory: np.ndarray,
-    marks: np.ndarray,
-) -> np.ndarray:
-    """Marks the words from `new` to `stops` of each part, and returns where its undecided words begin.
-
-    `columns` are the words' channel, clock and `ends_turn`.
-    """
-    spans = np.rec.fromarrays([new - memory["seen"], new, stops, stops, closed], dtype=SPAN).view(SPAN, np.ndarray)
-    words = Words(lexicon.look_up(spellings.dictionary), spellings.indices.to_numpy(), *columns)
-    numbers, runs, address = (memory[name].copy() for name in ("numbers", "runs", "address"))
-    mark_numbers(words, spans, numbers, runs, marks)
-    mark_addresses(words, spans, address, marks)
-    memory["seen"] += stops - new
-    memory["numbers"], memory["runs"], memory["address"] = numbers, runs, address
-    return spans["decided"]
-
-
-def hide(words: pa.DictionaryArray, marks: np.ndarray) -> pa.DictionaryArray:
-    """The words with the marked ones replaced. Punctuation around a word stays."""
-    rows = np.flatnonzero((marks == DIGITS) | (marks == ADDRESS))
-    if not len(rows):
-        return words
-    codes, known = words.indices.to_numpy(zero_copy_only=False, writable=True), words.dictionary
-    hidden = [
-        _hide_address(word) if mark == ADDRESS else _hide_digits(word)
-        for word, mark in zip(known.take(codes[rows]).to_pylist(), marks[rows].tolist(), strict=True)
-    ]
-    added = pa.array(hidden, pa.string()).dictionary_encode()
-    codes[rows] = len(known) + added.indices.to_numpy()
-    is_said = np.bincount(codes, minlength=len(known) + len(added.dictionary)) > 0  # The rest are what was hidden.
-    said = pa.concat_arrays([known, added.dictionary]).filter(is_said)
-    return pa.DictionaryArray.from_arrays((np.cumsum(is_said, dtype=np.int32) - 1)[codes], said, safe=False)
-
-
-def _hide_digits(word: str) -> str:
-    hidden, count = re.subn(r"\d", "#", word)
-    return hidden if count else re.sub(r"[^\W_]+", "#", word)
-
-
-def _hide_address(word: str) -> str:
-    core = word.strip(lexicon.PUNCTUATION)
-    before, _, after = word.partition(core)
-    return f"{before}[email]{after}"
+def _resume(chunk: Chunk, carried: pa.RecordBatch) -> tuple[Chunk, Progress]:
+    """The chunk with the held words in front, and how far they have been read."""
+    chunk = chunk.after(carried["held"])
+    progress = Progress.at(chunk.offsets)
+    for name, values, ends in progress.lists():
+        ends += np.diff(ragged.offsets_of(carried[name]))
+        values[ragged.ranges(chunk.offsets[:-1], ends)] = carried[name].flatten().to_numpy()
+    numbers = carried["numbers"]
+    if carried["memory"].null_count < len(carried):
+        older = pc.binary_slice(pc.if_else(numbers.is_null(), carried["memory"], None), 0, MEMORY.itemsize)
+        numbers = pc.coalesce(numbers, older.cast(numbers.type))
+    progress.memory = unpack_records(numbers, MEMORY)
+    # A context is large, so only the parts that span chunks have one of their own.
+    lasting = ~chunk.closed | carried["context"].is_valid().to_numpy(zero_copy_only=False)
+    progress.slots[lasting] = np.arange(lasting.sum()) + len(progress.contexts)
+    progress.contexts = np.zeros(len(progress.contexts) + lasting.sum(), CONTEXT)
+    progress.contexts[progress.slots[lasting]] = unpack_records(carried["context"].filter(lasting), CONTEXT)
+    return chunk, progress

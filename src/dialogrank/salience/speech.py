@@ -12,10 +12,10 @@ from dialogrank.data.chunk import Chunk
 from dialogrank.salience.carried import Joined, join, list_of, pack
 from dialogrank.salience.tally import Stream
 from dialogrank.salience.terms import is_phrase
-from dialogrank.salience.tokens import Tokens, phrase_candidates, tokenize, tokenize_chunk
+from dialogrank.salience.tokens import Tokens, names_in, phrase_candidates, tokenize, tokenize_chunk
 
 RECENT_WORDS = 20  # Kept for quotes, and for phrases that straddle two chunks.
-RECENT = list_of(word=pa.string(), channel=pa.int32())
+RECENT = list_of(word=pa.string(), channel=pa.int32(), is_name=pa.int8())
 LATEST_CLOCK = 1e9  # Seconds. Beyond it, window positions and milliseconds would outgrow their integers.
 
 
@@ -31,6 +31,7 @@ class Speech:
     joined: Joined
     written: pa.Array
     channels: np.ndarray
+    is_name: np.ndarray
 
     def spell(self, entries: np.ndarray) -> pa.Array:
         """Entries of the stream as they were said."""
@@ -52,8 +53,8 @@ class Speech:
         offsets = self.joined.offsets
         first = np.maximum(offsets[1:] - RECENT_WORDS, offsets[:-1])
         kept = ragged.ranges(first, offsets[1:])
-        lengths = offsets[1:] - first
-        return pack(RECENT, ragged.offsets_from(lengths), word=self.written.take(kept), channel=self.channels[kept])
+        fields = {"word": self.written.take(kept), "channel": self.channels[kept], "is_name": self.is_name[kept]}
+        return pack(RECENT, ragged.offsets_from(offsets[1:] - first), **fields)
 
 
 def read_speech(
@@ -65,6 +66,7 @@ def read_speech(
     """The chunk's terms. `is_known` picks the phrases among the candidates' keys; without it, all are kept."""
     joined = join(pa.nulls(len(chunk), RECENT) if recent is None else recent, chunk.offsets)
     channels = joined.column("channel", chunk.column("channel"))
+    is_name = (joined.column("is_name", names_in(chunk).astype(np.float32)) == 1).view(np.int8)  # Null in older state.
     written, opens_turn = chunk.words.field("word"), chunk.column("opens_turn")
     if len(joined.old):
         word_of = np.full(joined.offsets[-1], -1)
@@ -72,7 +74,8 @@ def read_speech(
         source = word_of + len(joined.old)
         source[joined.old] = np.arange(len(joined.old))
         written = pa.concat_arrays([joined.earlier.field("word"), written]).take(source)
-        tokens = tokenize(written.dictionary_encode(), joined.offsets, channels, np.append(opens_turn, False)[word_of])
+        opens_turn = np.append(opens_turn, False)[word_of]
+        tokens = tokenize(written.dictionary_encode(), joined.offsets, channels, opens_turn, is_name.view(bool))
     else:
         word_of, tokens = joined.new, tokenize_chunk(chunk)
 
@@ -90,4 +93,4 @@ def read_speech(
     numbers = entries + np.repeat(lengths - tokens.offsets[1:], np.diff(offsets))
     clock = np.minimum(chunk.column("clock")[words], LATEST_CLOCK)
     stream = Stream(offsets, keys, numbers, clock, chunk.column("channel")[words])
-    return Speech(chunk, stream, lengths, words, entries, tokens, joined, written, channels)
+    return Speech(chunk, stream, lengths, words, entries, tokens, joined, written, channels, is_name)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.data.chunk import Chunk
+from dialogrank.masking.kinds import Kind
 from dialogrank.salience.terms import is_content, phrase_keys, split_terms, word_keys
 
 _CLAUSE_MARKS = '.,?!;:"”)…、。，？！'
@@ -34,10 +35,16 @@ class Tokens:
 
 
 def tokenize(
-    spellings: pa.DictionaryArray, offsets: np.ndarray, channels: np.ndarray, opens_turn: np.ndarray
+    spellings: pa.DictionaryArray,
+    offsets: np.ndarray,
+    channels: np.ndarray,
+    opens_turn: np.ndarray,
+    is_name: np.ndarray,
 ) -> Tokens:
-    """The single-word terms of rows of words."""
+    """The single-word terms of rows of words. People's names are not terms."""
     distinct, codes = spellings.dictionary, spellings.indices.to_numpy().astype(np.int64)
+    if is_name.any():
+        codes[is_name], distinct = len(distinct), pa.concat_arrays([distinct, pa.array(["[name]"], distinct.type)])
     terms = split_terms(distinct)
     bounds, lexicon = ragged.offsets_of(terms), terms.flatten()
     sizes = np.diff(bounds)
@@ -67,8 +74,14 @@ def tokenize_chunk(chunk: Chunk) -> Tokens:
     """Kept on the chunk as a cached property is, since counting, sampling and the stage may all read the same one."""
     cached = vars(chunk)
     if "tokens" not in cached:
-        cached["tokens"] = tokenize(chunk.spellings, chunk.offsets, chunk.column("channel"), chunk.column("opens_turn"))
+        columns = chunk.column("channel"), chunk.column("opens_turn"), names_in(chunk)
+        cached["tokens"] = tokenize(chunk.spellings, chunk.offsets, *columns)
     return cached["tokens"]
+
+
+def names_in(chunk: Chunk) -> np.ndarray:
+    """Which words masking found to be the name of an agent or a participant, and left as they were."""
+    return chunk.column("personal") == Kind.PERSON
 
 
 def tokenize_texts(texts: pa.Array | Sequence[str]) -> Tokens:
@@ -76,7 +89,7 @@ def tokenize_texts(texts: pa.Array | Sequence[str]) -> Tokens:
     words = pc.utf8_split_whitespace(texts if isinstance(texts, pa.Array) else pa.array(texts, pa.string()))
     spellings = words.flatten().dictionary_encode()
     nothing = np.zeros(len(spellings), bool)
-    return tokenize(spellings, ragged.offsets_of(words), nothing, nothing)
+    return tokenize(spellings, ragged.offsets_of(words), nothing, nothing, nothing)
 
 
 def phrase_candidates(keys: np.ndarray, joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

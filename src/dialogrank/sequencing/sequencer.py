@@ -9,18 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.analyses.stage import take_state
+from dialogrank.analyses.stage import run_stage, take_state
 from dialogrank.arrays import ragged
 from dialogrank.arrays.hashing import hash_strings
 from dialogrank.data.chunk import FACTS, KEY, PARTS, Chunk
 from dialogrank.data.ipc import Tables, conform, tidied
 from dialogrank.data.records import NO_REJECTS, RECORDS, TIMESTAMP
 from dialogrank.formats.reading import read_metadata
+from dialogrank.masking.kinds import Mask
+from dialogrank.masking.pseudonyms import Pseudonyms
+from dialogrank.masking.stage import MaskStage
 from dialogrank.sequencing.exports import EXPORTS, admit_exports, note_parts, withdraw
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import joined_rows, metadata_maps
 from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
-from dialogrank.sequencing.privacy import mask_chunk, mask_rejects
+from dialogrank.sequencing.privacy import mask_rejects
 from dialogrank.sequencing.release import Release, release_records
 from dialogrank.sequencing.repeats import SEEN, drop_repeats, may_repeat
 from dialogrank.sequencing.versions import drop_earlier_versions
@@ -45,18 +48,24 @@ class Step:
 class Sequencer:
     """Holds no state of its own: `advance` takes the state of a set of conversations and returns the next."""
 
-    mask: bool = True
+    mask: Mask = True
     idle: float = inf  # Seconds of event time with no record, after which a conversation closes.
     joined: pa.Table = field(default_factory=JOINED.empty_table)  # Metadata from outside the transcripts.
     remembered_closes: int = 1_000_000  # So that a conversation that speaks again gets its next part number.
     remembered_identities: int = 2_000  # Closed parts whose redelivered records are still recognised.
+    watched: tuple[str, ...] = ()  # See `MaskStage`.
+    pseudonyms: Pseudonyms = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pseudonyms", Pseudonyms.of(self.mask))
 
     @classmethod
     def of(cls, settings: Settings, idle: float = inf) -> "Sequencer":
         """Reads the table of metadata, if there is one."""
-        if settings.metadata is None:
-            return cls(settings.mask, idle)
-        return cls(settings.mask, idle, read_metadata(settings.metadata, open_file, settings.reading))
+        joined = JOINED.empty_table()
+        if settings.metadata is not None:
+            joined = read_metadata(settings.metadata, open_file, settings.reading)
+        return cls(settings.mask, idle, joined, watched=tuple(settings.salience.watch))
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""
@@ -87,7 +96,7 @@ class Sequencer:
         return len(state["open"]) + pc.is_in(held, state["open"]["conversation_id"].combine_chunks()).false_count
 
     def clean_rejects(self, rejects: pa.Table) -> pa.Table:
-        return mask_rejects(rejects) if self.mask and len(rejects) else rejects
+        return mask_rejects(rejects, self.pseudonyms) if self.mask and len(rejects) else rejects
 
     def _advance(self, state: Tables, arrived: pa.Table, watermark: float, is_live: bool) -> Step:
         seen, held, exports, conflicts = state["seen"], state["held"], state["exports"], [NO_REJECTS]
@@ -130,7 +139,10 @@ class Sequencer:
             seen = _forget_old(seen, closes[-self.remembered_identities :], new_state)
         new_state["seen"] = tidied(seen)
         if self.mask:
-            chunk, new_state["masking"] = mask_chunk(chunk, state.get("masking"))
+            stage = MaskStage(self.pseudonyms, self.watched)
+            chunk, new_state["masking"] = run_stage(stage, chunk, state.get("masking"))
+            counts.update(masked_counts(chunk))
+            withdrawn = replace_names(withdrawn, self.pseudonyms)
         return Step(chunk, self.clean_rejects(pa.concat_tables([*conflicts, late])), new_state, +counts, withdrawn)
 
     def _chunk(self, parts: pa.RecordBatch, part: np.ndarray, closed: np.ndarray, words: pa.ListArray) -> Chunk:

@@ -99,6 +99,7 @@ def time_words(
         "timing": timing.astype(np.int8)[record],
         "opens_turn": opens_turn,
         "ends_turn": ends_turn,
+        "personal": np.zeros(len(record), np.int8),
     }
     return pa.record_batch(columns, pa.schema(WORD)).to_struct_array()
 

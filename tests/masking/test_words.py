@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from dialogrank.analyses.stage import run_stage
+from dialogrank.errors import DialogrankError
 from dialogrank.masking import MaskStage, mask_raw, mask_text
 from dialogrank.sequencing import sequence
 from tests.helpers import chunk_of, random_cuts, random_rows, records_of
@@ -27,17 +28,26 @@ MASKED = {
     "555-010-4477, 2019 model": "###-###-####, 2019 model",
     "电话13800138000": "电话###########",
     "٠٥٥٥٠١٠٤٤٧٧": "###########",
-    "acct#12345678": "acct#########",
-    "DE89370400440532013000": "DE####################",
-    "GB29 NWBK 6016 1331 9268 19 please": "GB## # #### #### #### ## please",
-    "FR14 2004 1010 0505 0001 3M02 606": "FR## #### #### #### #### #M## ###",
+    "DE89370400440532013000": "[account]",
+    "my IBAN is GB29 NWBK 6016 1331 9268 19": "my IBAN is [account] [account] #### #### #### ##",
+    "我的手机号是一三八零零一三八零零零，价格是12800元。": "我的手机号是###########，价格是12800元。",
+    "請求書をjo@example.jpに送って": "請求書を[email]に送って",
+    "seis cinco cuatro tres dos uno cero nueve": "# # # # # # # #",
+    "quatro um um dois três três um": "# # # # # # #",
+    "null eins sieben zweiundvierzig dreiunddreißig": "# # # # #",
+    "девять один шесть пять пять пять ноль": "# # # # # # #",
+    "my name is Yevgenia Adeyemi and the lamp is broken": "my name is [name] [name] and the lamp is broken",
+    "I live at 48 Alder Close, thanks": "I live at ## [address] [address], thanks",
+    "my password is plum4Tree": "my password is [secret]",
+    "username:kmbeki77": "[username]",
+    "I was born on 9 May 1971": "I was born on # [birth] ####",
     "my account number is 4821": "my account number is ####",
     "account 482913": "account ######",
-    "Account ID: KX48213Z": "Account ID: KX#####Z",
+    "Account ID: KX48213Z": "Account ID: [account]",
     "the card ending in 2019": "the card ending in ####",
     "the security code is one two three": "the security code is # # #",
     "four one one one, uh, one one one one": "# # # #, uh, # # # #",
-    "double five five oh one oh four": "double # # # # # #",
+    "call me on five five five oh one oh four": "call me on # # # # # # #",
     "forty two, seventeen, eighty-eight, thirty one": "# #, #, #-#, # #",
     "five-five-five oh-one-oh-four": "#-#-# #-#-#-#",
     "one eight hundred five five five twelve hundred": "# # # # # # # #",
@@ -77,6 +87,10 @@ KEPT = [
     "look at example dot com, or visit us at example.com",
     "we met at noon at the dealer, 2@5 or meet@5pm",
     "pi is 3.14159265",
+    "ticket 4829137 is fixed in build 20270104",
+    "shall we merge 6110 and 6127, the two open proposals",
+    "at whatever trial period suits you",
+    "the Ralph Lauren coat I bought on 12/03/2026",
     "",
 ]
 
@@ -145,10 +159,85 @@ def test_a_very_slow_reading_is_masked_to_its_end():
     assert not re.search(r"\d", said(run_stage(MaskStage(), chunk_of(rows))[0]))
 
 
+CALL = [
+    "A: Thanks for calling Fernhill Gas, this is Dorota. Who am I speaking with?",
+    "B: Kwasi Lindqvist",
+    "A: Thanks Kwasi. What is your card number?",
+    "B: hang on, my wallet is upstairs",
+    "A: No rush.",
+    "B: 5105",
+    "A: okay",
+    "B: 1051",
+    "A: And how do you spell the last name?",
+    "B: l i n d q v i s t",
+    "A: And the name of your first pet?",
+    "B: Biscotti",
+    "A: The Hugo Boss voucher is worth 250 dollars, and I have noted Biscotti.",
+]
+SECRETS = {"kwasi", "lindqvist", "5105", "1051", "l", "q", "v", "biscotti"}
+
+
+def written(lines, speakers, style):
+    rows = [{"speaker": speakers["AB".index(line[0])], "text": line[3:]} for line in lines]
+    if style != "typed":
+        rows = [row | {"text": re.sub("[.,?]", "", row["text"].lower())} for row in rows]
+    if style == "words":
+        rows = [{"speaker": row["speaker"], "word": word} for row in rows for word in row["text"].split()]
+    return rows
+
+
+def left_of(rows, mask=True):
+    return set(re.findall(r"\w+", said(sequence(records_of(rows), mask)).lower()))
+
+
+@pytest.mark.parametrize("style", ["typed", "spoken", "words"])
+@pytest.mark.parametrize("speakers", [("agent", "customer"), ("spk_0", "spk_1"), (None, None)])
+def test_what_was_asked_for_goes_wherever_it_is_repeated(speakers, style):
+    if style == "words" and speakers[0] is None:
+        pytest.skip("bare words with no speakers have no turns")
+    left = left_of(written(CALL, speakers, style))
+    assert not left & SECRETS
+    assert left >= {"fernhill", "dorota", "wallet", "upstairs", "hugo", "boss", "250"}
+
+
+def test_kinds_are_chosen():
+    rows = written(CALL, ("agent", "customer"), "typed")
+    assert left_of(rows, "card") & SECRETS == SECRETS - {"5105", "1051"}
+    assert left_of(rows, ["Name", "secret"]) & SECRETS == {"5105", "1051"}
+    assert not left_of(rows, "default,every-name") & {*SECRETS, "dorota"}
+    with pytest.raises(DialogrankError, match="no kind 'cards'"):
+        left_of(rows, "cards")
+
+
+def test_a_meeting_of_named_people_keeps_its_names():
+    lines = {
+        "Ines Duarte": "Hi, my name is Ines Duarte.",
+        "Malik Oyelaran": "Thanks Ines. Can you ask Svetlana?",
+        "Wen Zhao": "Sorry, what was your name?",
+        "Guest Speaker Tove": "Tove Haugland",
+    }
+    chunk = sequence(records_of([{"speaker": name, "text": text} for name, text in lines.items()]), mask=True)
+    assert said(chunk) == " ".join(lines.values())
+    assert chunk.words.field("speaker").unique().to_pylist() == list(lines)
+
+
+def test_a_customer_s_label_is_masked_and_teaches_the_name():
+    rows = [{"speaker": "Agent", "text": "Hello"}, {"speaker": "Zsofia Brandvold", "text": "the brandvold order"}]
+    chunk = sequence(records_of(rows), mask=True)
+    assert said(chunk) == "Hello the [name] order"
+    assert re.fullmatch("Agent name-[a-p]{16}", " ".join(chunk.words.field("speaker").unique().to_pylist()))
+
+
+def test_masked_words_stay_as_they_are_when_masked_again():
+    for text in MASKED.values():
+        pairs = zip(text.split(), one(mask_text, text).split(), strict=True)
+        assert all(again == word for word, again in pairs if re.search(r"[#\[]", word)), text
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_any_chunking_gives_the_same_words_and_changes_only_their_spelling(seed):
     rng = random.Random(seed)
-    supply = iter(" ".join(rng.choices([*MASKED, *KEPT], k=3000)).split())
+    supply = iter(" ".join(rng.choices([*MASKED, *KEPT, *(line[3:] for line in CALL)], k=3000)).split())
     rows = random_rows(seed, conversations=4)
     for row in rows:
         if rng.random() < 0.9:
@@ -163,7 +252,8 @@ def test_any_chunking_gives_the_same_words_and_changes_only_their_spelling(seed)
         pieces.append(masked)
     assert words_of(pieces) == whole != words_of([chunk])
     for name, words in words_of([chunk]).items():
-        assert [word | {"word": ""} for word in whole[name]] == [word | {"word": ""} for word in words]
+        blank = {"word": "", "personal": 0}
+        assert [word | blank for word in whole[name]] == [word | blank for word in words]
 
 
 @pytest.mark.parametrize(
@@ -173,14 +263,13 @@ def test_any_chunking_gives_the_same_words_and_changes_only_their_spelling(seed)
         (["A: I have one problem with the airbags"], "I have one problem with the airbags"),
         (["A: here you go 4111"], "here you go"),
         (["A: here you go 4111 1111"], "here you go #### ####"),
-        (["A: zip 94401", "B: thank you, go on"], "zip"),
-        (["A: zip 94401", "B: and how will you send it back"], "zip 94401 and how will you send it back"),
+        (["A: zip 94401", "B: and how will you send it back"], "zip ##### and how will you send it back"),
+        (["B: Your name?", "A: I want my lawyer"], "Your name? I want my lawyer"),
         (["B: Sorry.", "A: manager"], "Sorry. manager"),
         (["A: your email was rude so I will call my lawyer"], "your email was rude so I will call my lawyer"),
-        (["B: And your email?", "A: sure, jo"], "And your email? sure,"),
-        (["A: that would be jo dot"], "that would be jo"),
+        (["B: And your email?", "A: sure, jo42"], "And your email? sure, [email]"),
         (["A: here you go 4111 1111 1111 1111"], "here you go #### #### #### ####"),
-        (["A: my email is jo"], "my email is"),
+        (["A: my email is jo"], "my email is [email]"),
         (["A: only 4111", "B:" + " so" * 17], "only 4111" + " so" * 17),
     ],
 )
@@ -219,5 +308,6 @@ def test_raw_json_keeps_its_times(separators):
 def test_speakers_with_private_names_stay_apart():
     names = ["+15550104477", "Agent 2", None, "+15550104478", "Jo (jo@example.com)", "+15550104477"]
     chunk = sequence(records_of([{"speaker": name, "text": "hello"} for name in names]), mask=True)
-    masked = ["+########### 1", "Agent 2", None, "+########### 4", "Jo ([email]) 5", "+########### 1"]
-    assert chunk.words.field("speaker").to_pylist() == masked
+    first, agent, nobody, second, third, again = chunk.words.field("speaker").to_pylist()
+    assert (agent, nobody) == ("Agent 2", None) and first == again != second
+    assert re.fullmatch(r"phone-[a-p]+ phone-[a-p]+ Jo \(email-[a-p]+\)", f"{first} {second} {third}")

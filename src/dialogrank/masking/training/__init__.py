@@ -1,0 +1,1 @@
+"""Rebuilds the tagger: `python -m dialogrank.masking.training CORPORA`."""
