@@ -7,7 +7,7 @@ added to instead.
 import argparse
 import time
 
-from dialogrank.cli.input_notes import input_notes
+from dialogrank.cli.input_notes import input_notes, warn_of_older_masking
 from dialogrank.cli.job_options import add_inputs, add_job_options, job_settings
 
 
@@ -44,3 +44,5 @@ def run(arguments: argparse.Namespace) -> None:
         )
     elif not runner.detaches:
         print_summary(arguments.output, time.monotonic() - started)
+    if arguments.append:
+        warn_of_older_masking(arguments.output)

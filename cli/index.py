@@ -8,6 +8,7 @@ import math
 import time
 from datetime import UTC, datetime
 
+from dialogrank.cli.input_notes import warn_of_older_masking
 from dialogrank.cli.job_options import add_job_options, job_settings
 from dialogrank.errors import DialogrankError
 
@@ -81,3 +82,5 @@ def run(arguments: argparse.Namespace) -> None:
         summary.print_unchanged(folder, unchanged.copies)
     elif not runner.detaches:
         summary.print_published(folder, before, time.monotonic() - started)
+    if arguments.update and before:
+        warn_of_older_masking(folder)

@@ -26,11 +26,16 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     add_salience_options(parser)
     add_theme_options(parser)
     add_read_options(parser)
+    add_runner_option(parser)
+    parser.set_defaults(model=DEFAULT_MODEL)
+
+
+def add_runner_option(parser: argparse.ArgumentParser) -> None:
     about = "DirectRunner (the default, on this machine), FlinkRunner or DataflowRunner"
     as_flag = "--runner={}".format
     parser.add_argument("--runner", dest="beam_flags", action="append", type=as_flag, metavar="NAME", help=about)
     parser.epilog = "Beam's other flags are passed on. Put them last."
-    parser.set_defaults(beam_flags=[], model=DEFAULT_MODEL)
+    parser.set_defaults(beam_flags=[])
 
 
 def add_mask_option(parser: "argparse._ActionsContainer") -> None:

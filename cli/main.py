@@ -24,6 +24,7 @@ COMMANDS = (
     "trends",
     "report",
     "forget",
+    "remask",
     "train",
     "evaluate",
 )

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dialogrank.cli.cluster_options import add_cluster_options, launch
+from dialogrank.cli.input_notes import warn_of_older_masking
 from dialogrank.cli.job_options import add_job_options, job_settings
 from dialogrank.cli.kafka_options import add_kafka_options, kafka_settings
 from dialogrank.cli.terminal import counted, plain, status_line
@@ -66,6 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
     with status_line(_describer(status)):
         stream(arguments.source, arguments.output, arguments.index, settings, live, runner, stop, status)
     print_summary(arguments.output, time.monotonic() - started, file=sys.stderr)
+    warn_of_older_masking(arguments.output)
     if status.open_conversations:
         print(
             f"\nSuspended with {counted(status.open_conversations, 'conversation')} open. The same command carries on. "

@@ -26,6 +26,7 @@ from dialogrank.pipelines.output_folder import (
     claim_output,
     copy_index,
     counts_less,
+    details_of,
     files_in_use,
     finish_report,
     remember_indexes,
@@ -60,11 +61,13 @@ def analyze(
     runner: Runner,
     append: bool = False,
     discard: bool = False,
+    like: dict[str, Any] | None = None,
 ) -> ReadPlan | None:
     """Replaces the folder's earlier output, or adds to it, all at once and only on success.
 
     With no `index`, builds or updates one in the folder. Appended conversations that the input lacks are thrown away
-    only with `discard`. If there is nothing new to append, it returns what it found.
+    only with `discard`. If there is nothing new to append, it returns what it found. `like` is the record of a run
+    that this one repeats, whose account of the input it keeps.
     """
     out = locate(folder)
     own, leave_out = out / OWN_INDEX, list(filter(None, [folder, index, settings.metadata]))
@@ -76,7 +79,7 @@ def analyze(
         manifest = InputManifest.read(out / WORK) if (out / WORK / INPUT_MANIFEST).exists() else InputManifest()
         if kept:
             _check_appendable(out, kept, index, settings)
-        plan = ReadPlan.of(listed, manifest, Forgotten.read(out, own), adds=bool(kept))
+        plan = ReadPlan.of(listed, manifest, Forgotten.read(out, own), settings.mask, adds=bool(kept))
         if kept and not plan.has_news:
             plan.follow_moves(out / WORK)
             finish_report(out)
@@ -104,20 +107,29 @@ def analyze(
         given = copy_index(store.current_version(locate(index)), staged) if index else None
         draft = draft_version(staged / OWN_INDEX, change.name, settings, plan, base)
 
-        def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> Iterator[beam.PCollection]:
-            version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
-            if not given:
-                yield index_receipt(version)
-            yield chunks | TagActs(settings=shared) | "WriteActs" >> WriteTables(staged.path)
-            yield chunks | FindSalience(version, shared) | "WriteSalience" >> WriteTables(staged.path)
-
-        record = partial(
-            run_record, "analyze", shared, runner.name, inputs=list(inputs), appended=append or was_appended
-        )
+        process = partial(analyze_chunks, staged, given, draft, shared)
+        details = details_of(like or {"inputs": inputs, "appended": append or was_appended}, settings.mask, kept)
+        record = partial(run_record, "analyze", shared, runner.name, **details)
         stored, counts = (table_files(out), kept["counts"]) if kept else ([], {})
-        publish = _Publish(change, record, given, draft, version_facts(settings, base), stored, counts, keep_index)
+        publish = Publish(change, record, given, draft, version_facts(settings, base, base), stored, counts, keep_index)
         run_over_archive(plan, stored, settings, runner, change, process, publish)
     return None
+
+
+def analyze_chunks(
+    staged: Location,
+    given: str | None,
+    draft: Draft,
+    settings: Settings,
+    chunks: beam.PCollection,
+    removals: beam.PCollection | None,
+) -> Iterator[beam.PCollection]:
+    """Ranks against the `given` copy of an index, or else builds the `draft`. Gives the receipts."""
+    version = (staged / given).path if given else chunks | BuildIndex(draft, removals)
+    if not given:
+        yield index_receipt(version)
+    yield chunks | TagActs(settings=settings) | "WriteActs" >> WriteTables(staged.path)
+    yield chunks | FindSalience(version, settings) | "WriteSalience" >> WriteTables(staged.path)
 
 
 def _check_appendable(out: Location, earlier: dict[str, Any], index: str | None, settings: Settings) -> None:
@@ -156,7 +168,7 @@ def _in_step(index: Location, input_manifest: InputManifest) -> bool:
 
 
 @dataclass(frozen=True)
-class _Publish:
+class Publish:
     change: Change
     record: Callable[..., dict]
     given: str | None  # The copy of the index, unless `draft` builds one.
@@ -165,6 +177,7 @@ class _Publish:
     stored: list[str]  # The table files to add to,
     counts: dict[str, int]  # and their counts.
     keep_index: bool
+    stage_checkpoint: Callable[[dict], list[str]] | None = None  # For a stream's folder. It takes the run's record.
 
     def __call__(self, written: Written) -> None:
         out, staged, version = self.change.folder, self.change.staged, self.draft.version
@@ -179,8 +192,12 @@ class _Publish:
             written.write_history(version)
             built = [*store.seal_version(version, self.index_facts), store.put_in_service(version)]
             new += [f"{OWN_INDEX}/{file}" for file in built]
-        new += [*(f"{WORK}/{file}" for file in written.write_history(staged / WORK)), stage_report(staged)]
-        (staged / RUN).write_json(self.record(ranks, counts=self._counts(written)))
+        if not self.stage_checkpoint:  # A stream has its checkpoint instead.
+            new += [f"{WORK}/{file}" for file in written.write_history(staged / WORK)]
+        if not self.stage_checkpoint or (out / REPORT).exists():
+            new.append(stage_report(staged))
+        (staged / RUN).write_json(record := self.record(ranks, counts=self._counts(written)))
+        new += self.stage_checkpoint(record) if self.stage_checkpoint else []
         new += [*(f"{ranks}/{file}" for file in (staged / ranks).files()), RUN]
         self.change.commit(new, remove=[RUN, *gone, *self._superseded(ranks)])
         if self.draft.base:

@@ -17,10 +17,12 @@ from dialogrank.data.lanes import MAX_LANES
 from dialogrank.data.records import Reading, describe_reject
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.rejects import EMPTY_FILE, EMPTY_TABLE
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
 from dialogrank.sequencing import Sequencer
 from dialogrank.sequencing.history import OUTLINES, as_stored, outline_parts
+from dialogrank.sequencing.privacy import rename_reading
 from dialogrank.settings import Settings
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.impact import Impact, Outdated, sightings
@@ -75,12 +77,13 @@ def run_over_archive(
     change: Change,
     process: Process,
     publish: Callable[[Written], None],
+    instead: Callable[[beam.Pipeline], tuple[beam.PCollection, ...]] | None = None,
 ) -> None:
     """Runs `process`, which takes whole conversations as chunks and gives collections of receipts. Adds `rejects/`.
 
     Where the job adds to earlier ones, `process` also gets the one `Removal` of what is replaced, which is applied here
     to the table files in `stored`. `publish` is called once all is written. It may run on a worker, so it uses only
-    locations and plain values.
+    locations and plain values. `instead` gives chunks, rejects and counts in the place of the files'.
     """
     size, staged = sum(file.size for file in plan.files), change.staged
     plan.manifest.write(staged)
@@ -91,14 +94,22 @@ def run_over_archive(
     def build(pipeline: beam.Pipeline) -> beam.PCollection:
         readings, impacts, receipts = pipeline | ReadTranscripts(plan.files, settings.reading), None, []
         if plan.forgotten:
-            receipts.append(readings | "NoteForgotten" >> beam.FlatMap(_forgotten_sources, plan.forgotten))
-            readings = readings | "LeaveOutForgotten" >> beam.Map(plan.forgotten.leave_out)
+            receipts.append(
+                readings | "NoteForgotten" >> beam.FlatMap(_forgotten_sources, plan.forgotten, plan.pseudonyms)
+            )
+            readings = readings | "LeaveOutForgotten" >> beam.Map(plan.forgotten.leave_out, plan.pseudonyms)
+        readings = readings | "Rename" >> beam.Map(rename_reading, plan.pseudonyms)
         receipts.append(readings | "Note" >> beam.FlatMap(_notes))
         if plan.is_partial:
-            readings, impacts = readings | CompleteConversations(staged, settings.reading, plan.since)
+            readings, impacts = readings | CompleteConversations(staged, settings.reading, plan.since, plan.pseudonyms)
             if plan.forgotten:
-                readings = readings | "LeaveOutForgottenCompanions" >> beam.Map(plan.forgotten.leave_out)
-        chunks, rejects, counts = readings | SequenceRecords(Sequencer.of(settings), lanes_for(plan), with_counts=True)
+                readings = readings | "LeaveOutForgottenCompanions" >> beam.Map(
+                    plan.forgotten.leave_out, plan.pseudonyms
+                )
+        sequencer = Sequencer.of(settings, kept=plan.pseudonyms.kept)
+        chunks, rejects, counts = (
+            instead(pipeline) if instead else readings | SequenceRecords(sequencer, lanes_for(plan), with_counts=True)
+        )
         receipts.append(counts | "Counts" >> _labelled(_COUNTS))
         if plan.since is not None:
             chunks = chunks | "LeaveOutOld" >> beam.FlatMap(recent, beam.pvalue.AsSingleton(impacts), plan.since)
@@ -122,7 +133,9 @@ def run_over_archive(
         )
 
     counts = Counter(skipped_files=plan.skipped, copied_files=plan.copies)
-    conclude = partial(_conclude, staged, _Expected(plan.adds, plan.is_partial, plan.passed_over, counts), publish)
+    conclude = partial(
+        _conclude, staged, _Expected(plan.adds, plan.is_partial, plan.passed_over, counts, plan.pseudonyms), publish
+    )
     runner.run_batch(build, size > _PARALLEL_BYTES, change, conclude)
 
 
@@ -134,6 +147,7 @@ class _Expected:
     is_partial: bool
     passed_over: int
     counts: Counter[str]
+    pseudonyms: Pseudonyms
 
 
 def lanes_for(plan: ReadPlan) -> int:
@@ -157,9 +171,9 @@ def _notes(reading: Reading) -> Iterator[tuple[str, Any]]:
     yield from ((_SEEN, each) for each in sightings(reading))
 
 
-def _forgotten_sources(reading: Reading, forgotten: Forgotten) -> Iterator[tuple[str, Any]]:
+def _forgotten_sources(reading: Reading, forgotten: Forgotten, pseudonyms: Pseudonyms) -> Iterator[tuple[str, Any]]:
     for source, ids in sightings(reading):
-        if np.isin(id_hashes(ids), forgotten.ids).any():
+        if np.isin(id_hashes([*ids, *pseudonyms.changes(pa.array(ids, pa.string()))[1]]), forgotten.ids).any():
             yield _FORGOTTEN, source
 
 
@@ -208,7 +222,7 @@ def _conclude(staged: Location, expected: _Expected, publish: Callable[[Written]
         files,
         rows,
         counts,
-        manifest,
+        manifest.sealed(expected.pseudonyms),
         pa.concat_tables([OUTLINES.empty_table(), *outlines]),
         [Dropped(**each) for each in receipts[_DROPPED]],
         [] if expected.adds else unmatched["conversation_id"].to_pylist(),

@@ -15,6 +15,8 @@ from dialogrank.analyses.analysis import Scope
 from dialogrank.analyses.binding import refuse_changes
 from dialogrank.data.chunk import part_names
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.kinds import Mask, masking_version
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.archive import Written, index_receipt, lanes_for, run_over_archive, why_nothing
 from dialogrank.pipelines.read_plan import ReadPlan
 from dialogrank.pipelines.runner import Runner
@@ -59,20 +61,23 @@ def build_index(
         keep = upkeep.keep_versions or known.get("keep_versions", KEEP_VERSIONS)
         if base:
             check_updatable(base, settings)
-            plan = _news(listed, base, input_manifest, upkeep.since)
+            plan = _news(listed, base, input_manifest, settings.mask, upkeep.since)
             if not plan.has_news and Settings.from_json(known["settings"]) == _learned_under(settings):
                 plan.follow_moves(base)
                 store.prune(target, keep)
                 return plan
         else:
-            plan = replace(ReadPlan.of(listed, input_manifest, Forgotten.read(target), adds=False), since=upkeep.since)
+            plan = replace(
+                ReadPlan.of(listed, input_manifest, Forgotten.read(target), settings.mask, adds=False),
+                since=upkeep.since,
+            )
         draft = draft_version(change.staged, change.name, settings, plan, base)
 
         def process(chunks: beam.PCollection, removals: beam.PCollection | None) -> list[beam.PCollection]:
             return [index_receipt(chunks | BuildIndex(draft, removals))]
 
         rejects = [f"rejects/{file}" for file in (target / "rejects").files() if file.endswith(".parquet")]
-        facts = version_facts(settings, sound, plan.since) | {"keep_versions": keep}
+        facts = version_facts(settings, sound, base, plan.since) | {"keep_versions": keep}
         publish = partial(_publish, change, draft, current, facts, len(plan.files), [] if base else rejects)
         run_over_archive(plan, rejects if base else [], settings, runner, change, process, publish)
     return None
@@ -104,14 +109,17 @@ def draft_version(folder: Location, name: str, settings: Settings, plan: ReadPla
     return Draft(folder / "versions" / name, settings, shards, base)
 
 
-def version_facts(settings: Settings, previous: Location | None, since: float | None = None) -> dict[str, Any]:
-    """What a manifest holds besides that which the job finds out."""
+def version_facts(
+    settings: Settings, previous: Location | None, base: Location | None, since: float | None = None
+) -> dict[str, Any]:
+    """What a manifest holds besides that which the job finds out. `base` is the version that it adds to."""
     keep = store.read_manifest(previous)["keep_versions"] if previous else KEEP_VERSIONS
     return {
         "settings": _learned_under(settings).as_json(),
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "previous": previous and store.made_at(previous),
         "since": since,
+        "masking": masking_version(store.read_manifest(base) if base else None),
         "keep_versions": keep,
     }
 
@@ -121,16 +129,18 @@ def _learned_under(settings: Settings) -> Settings:
     return replace(settings, model=Settings.model, metadata=None)
 
 
-def _news(listed: list[InputFile], base: Location, manifest: InputManifest, since: float | None) -> ReadPlan:
+def _news(
+    listed: list[InputFile], base: Location, manifest: InputManifest, mask: Mask, since: float | None
+) -> ReadPlan:
     """What an update reads and removes. To reach further back than before, it reads every listed file again."""
     before = store.read_manifest(base)["since"]
     since = before if since is None else since
     forgotten, outlines = Forgotten.read(store.folder_of(base)), index_outlines(base)
     if since is None:
-        return replace(ReadPlan.of(listed, manifest, forgotten, adds=True), outlines=outlines)
+        return replace(ReadPlan.of(listed, manifest, forgotten, mask, adds=True), outlines=outlines)
     catalogue = store.read_catalogue(base)
-    manifest = manifest.trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
-    plan = ReadPlan.of(listed, manifest, forgotten, adds=True, again=before is not None and since < before)
+    manifest = manifest.unsealed(Pseudonyms.of(mask)).trimmed(set(catalogue["conversation_id"].to_pylist()), listed)
+    plan = ReadPlan.of(listed, manifest, forgotten, mask, adds=True, again=before is not None and since < before)
     is_old = too_old(catalogue, id_hashes(manifest.older_than(since)), since)
     recalled = _new_references(catalogue.filter(~is_old), store.read_version(base).sample) if is_old.any() else []
     aged = part_names(catalogue.filter(is_old)).to_pylist()

@@ -1,7 +1,7 @@
 """What `analyze` and `stream` share in writing an output folder."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,6 +12,8 @@ import apache_beam as beam
 
 from dialogrank.analyses.registry import TABLES, model_versions
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.kinds import Mask, masking_version
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.runner import Runner
 from dialogrank.report import write_report
 from dialogrank.settings import Settings
@@ -125,6 +127,14 @@ def counts_less(counts: dict[str, int], dropped: list[Dropped]) -> dict[str, int
 
 def files_in_use(manifest: InputManifest) -> int:
     return sum(bool(entry.conversations) for entry in manifest.sources.values())
+
+
+def details_of(run: Mapping[str, Any], mask: Mask, kept: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """What `run.json` says of the input, with pseudonyms, and of masking. `kept` is the record of rows that stay."""
+    rename = Pseudonyms.of(mask).replace
+    details = {name: run[name] for name in ("inputs", "appended", "source", "stream") if name in run}
+    details |= {"inputs": [*map(rename, run["inputs"])]} if "inputs" in run else {"source": rename(run["source"])}
+    return details | {"masking": masking_version(kept)}
 
 
 def run_record(command: str, settings: Settings, runner: str, index: str, **details: Any) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from dialogrank.formats.detect import check_name
 from dialogrank.formats.rejects import NotATranscript, Unreadable
+from dialogrank.masking.kinds import Mask
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.sequencing.history import OUTLINES
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.impact import Outdated
@@ -31,17 +33,35 @@ class ReadPlan:
     outlines: pa.Table = field(default_factory=OUTLINES.empty_table)
     since: float | None = None  # Conversations that started earlier are left out.
     aged: list[str] = field(default_factory=list)  # The stored parts that did.
+    pseudonyms: Pseudonyms = field(default_factory=Pseudonyms)
     recalled: list[str] = field(default_factory=list)  # Conversations to read again, though they have not changed.
 
     @classmethod
     def of(
-        cls, listed: Sequence[InputFile], stored: InputManifest, forgotten: Forgotten, adds: bool, again: bool = False
+        cls,
+        listed: Sequence[InputFile],
+        stored: InputManifest,
+        forgotten: Forgotten,
+        mask: Mask,
+        adds: bool,
+        again: bool = False,
     ) -> "ReadPlan":
-        earlier = stored if adds else stored.cleared()
+        pseudonyms = Pseudonyms.of(mask).keeping(stored.names() if adds else [])
+        earlier = stored.unsealed(pseudonyms) if adds else stored.cleared()
         readable = [file for file in listed if _may_be_transcript(file)]
-        manifest, files, copies = earlier.enter(readable, again)
+        manifest, files, copies = earlier.enter(readable, again, pseudonyms.replace)
         skipped, passed_over = len(listed) - len(readable), len(readable) - len(files)
-        return cls(earlier, manifest, files, skipped, passed_over, copies, forgotten.known_in(files), adds)
+        return cls(
+            earlier,
+            manifest,
+            files,
+            skipped,
+            passed_over,
+            copies,
+            forgotten.known_in(files),
+            adds,
+            pseudonyms=pseudonyms,
+        )
 
     @property
     def is_partial(self) -> bool:
@@ -58,7 +78,7 @@ class ReadPlan:
             {name: entry.path for name, entry in each.sources.items()} for each in (self.earlier, self.manifest)
         )
         if after != before:
-            self.manifest.write(folder)
+            self.manifest.sealed(self.pseudonyms).write(folder)
 
     def outdated(self) -> Outdated:
         held = {file.name: sorted(self.earlier.conversations([file.name])) for file in self.files}

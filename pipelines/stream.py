@@ -10,6 +10,7 @@ from dialogrank.analyses.analysis import Scope
 from dialogrank.analyses.binding import refuse_changes
 from dialogrank.analyses.registry import model_versions
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.live.alert_queue import AlertQueue
 from dialogrank.pipelines.live.engine import local_engine
 from dialogrank.pipelines.live.feeder import Feeder
@@ -19,7 +20,7 @@ from dialogrank.pipelines.live.loop import Status, StreamLoop
 from dialogrank.pipelines.live.publisher import Publisher
 from dialogrank.pipelines.live.settings import LiveSettings
 from dialogrank.pipelines.local import local_failures
-from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, remember_indexes, run_record
+from dialogrank.pipelines.output_folder import INDEX_COPIES, claim_output, details_of, remember_indexes, run_record
 from dialogrank.pipelines.runner import Runner
 from dialogrank.pipelines.sources import open_sink, open_source, parse_address, sink_file
 from dialogrank.sequencing import Sequencer
@@ -54,12 +55,16 @@ def stream(
     elif live.alerts.startswith("kafka://") and live.alerts == source:
         raise DialogrankError("--alerts must be another topic than SOURCE")
 
+    pseudonyms = Pseudonyms.of(settings.mask)
+
     def record(version: str, counts: dict[str, int]) -> dict[str, Any]:
-        details = {"source": source, "stream": live.as_json(), "counts": counts}
+        details = details_of({"source": source, "stream": live.as_json()}, settings.mask, earlier) | {"counts": counts}
         return run_record("stream", settings, runner.name, f"{INDEX_COPIES}/{version}", **details)
 
     with local_failures(), ExitStack() as stack:
-        reader = stack.enter_context(closing(open_source(source, settings.reading, live.kafka, leave_out)))
+        reader = stack.enter_context(
+            closing(open_source(source, settings.reading, live.kafka, leave_out, pseudonyms.replace))
+        )
         connect, to_broker = partial(open_sink, live.alerts, live.kafka, "alerts"), bool(parse_address(live.alerts))
         alerts = None if to_broker else stack.enter_context(closing(connect()))
         earlier = stack.enter_context(claim_output(out, "stream"))
@@ -72,13 +77,14 @@ def stream(
             remedy = "close them first, by resuming it as it was with --until-idle 0"
             refuse_changes(earlier, settings, Scope.STREAM, "the stream has open conversations, and ran", remedy)
         remember_indexes(out, index)
+        pseudonyms = pseudonyms.keeping(journal.ids(checkpoint))
         feeder = Feeder(journal, checkpoint.header, IndexFollower(locate(index), out), live.lateness)
         publisher = stack.enter_context(
             closing(Publisher(out, journal, checkpoint.header.get("counts", {}), record, live.roll))
         )
         analysis = AnalyzeLive(
             (out / INDEX_COPIES).path,
-            Sequencer.of(settings, live.idle),
+            Sequencer.of(settings, live.idle, pseudonyms.kept),
             settings,
             lateness=live.lateness,
             in_process=True,
@@ -87,5 +93,5 @@ def stream(
         loop = StreamLoop(engine, feeder, publisher, alerts, status or Status())
         loop.recover(checkpoint.tables)
         reader.seek(dict(feeder.positions))
-        feeder.start(reader, Forgotten.read(out))
+        feeder.start(reader, Forgotten.read(out), pseudonyms)
         loop.run(reader, live.until_idle, stop or threading.Event())

@@ -1,7 +1,7 @@
 """Reads only what is new, and takes out of stored tables what that replaces."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,9 @@ from dialogrank.data.ipc import Envelope
 from dialogrank.data.records import Reading, with_revision
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import Piece, plan, read
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.sequencing.history import STORED, reconcile
+from dialogrank.sequencing.privacy import rename_reading
 from dialogrank.storage.impact import Impact, assess, hours_of, sightings, too_old
 from dialogrank.storage.locations import Location, open_file
 from dialogrank.storage.removal import drop_rows, id_hashes, is_among
@@ -57,6 +59,7 @@ class CompleteConversations(DataclassTransform):
     notes: Location
     options: ReadOptions
     since: float | None
+    pseudonyms: Pseudonyms = field(default_factory=Pseudonyms)
 
     def expand(self, readings: beam.PCollection) -> Any:
         seen = readings | "Sight" >> beam.FlatMap(sightings)
@@ -66,7 +69,8 @@ class CompleteConversations(DataclassTransform):
             | "Once" >> beam.Impulse()
             | "Assess" >> beam.Map(_assess, beam.pvalue.AsIter(seen), beam.pvalue.AsIter(hours), self.notes, self.since)
         )
-        pieces, read_piece = (partial(step, options=self.options) for step in (_plan_companions, _read_companion))
+        pieces = partial(_plan_companions, options=self.options)
+        read_piece = partial(_read_companion, options=self.options, pseudonyms=self.pseudonyms)
         others = impacts | "Companions" >> ShareOut(pieces, read_piece, Reading)
         return (readings, others) | "All" >> beam.Flatten(), impacts
 
@@ -83,9 +87,10 @@ def _plan_companions(impact: Impact, options: ReadOptions) -> list[tuple]:
     ]
 
 
-def _read_companion(task: tuple, impact: Impact, options: ReadOptions) -> Iterator[Reading]:
+def _read_companion(task: tuple, impact: Impact, options: ReadOptions, pseudonyms: Pseudonyms) -> Iterator[Reading]:
     revision, piece = task
     for reading in read(Piece(*piece), open_file, options):
+        reading = rename_reading(reading, pseudonyms)
         tables = (
             each.filter(is_among(each["conversation_id"], impact.reread)) for each in (reading.records, reading.rejects)
         )

@@ -10,6 +10,8 @@ from typing import Any
 from dialogrank.analyses.analysis import Scope
 from dialogrank.analyses.binding import refuse_changes, refuse_differences
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.kinds import masking_version
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.cluster.brokers import Brokers
 from dialogrank.pipelines.cluster.settings import ClusterSettings
 from dialogrank.pipelines.live.indexes import IndexFollower
@@ -63,10 +65,13 @@ def stream_on_cluster(
     record = run_record("stream", settings, runner.name, f"{INDEX_COPIES}/{launched}", **details)
     with claim_output(out, "stream") as earlier:
         _check_resumption(out, earlier, record, settings, runner)
+        record["masking"] = masking_version(earlier)
         pipeline = runner.streaming_pipeline()
         in_service = IndexInService(locate(index).path, out.path, launched)
         messages = brokers.read(pipeline, source)
-        deliveries = messages | Deliver(settings.reading, cluster.lanes, in_service, Forgotten.read(out))
+        deliveries = messages | Deliver(
+            settings.reading, cluster.lanes, in_service, Forgotten.read(out), Pseudonyms.of(settings.mask)
+        )
         results = deliveries | _analysis(out, share_model(settings, out, runner), live, cluster.lanes)
         _ = results | WriteLive(out.path, live.roll, math.ceil(cluster.lanes / _LANES_A_SHARD), runner.is_dataflow)
         if live.alerts != "-":

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import compress
 
-import numpy as np
 import pyarrow as pa
 
 from dialogrank.errors import DialogrankError
@@ -25,7 +24,6 @@ from dialogrank.storage import index_store as store
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.locations import Location, locate
 from dialogrank.storage.publishing import Change, claim
-from dialogrank.storage.removal import id_hashes
 
 
 def forget(given: Sequence[str], folder: str | None, indexes: Sequence[str] = ()) -> Outcome:
@@ -49,7 +47,7 @@ def forget(given: Sequence[str], folder: str | None, indexes: Sequence[str] = ()
         commits = [eraser.stage() for eraser in erasers]
 
         folders = [eraser.change.folder for eraser in erasers]
-        known = outcome.found.union(compress(given, np.isin(id_hashes(given), Forgotten.read(*folders).ids)))
+        known = outcome.found.union(compress(given, Forgotten.read(*folders).has(given)))
         outcome.unknown = [each for each in given if each not in known]
         if known:
             outlines = pa.concat_tables([OUTLINES.empty_table(), *outcome.outlines])

@@ -3,18 +3,17 @@
 import os
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from dialogrank.data.names import find_conversation
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.pseudonyms import Pseudonyms, pseudonymised
 from dialogrank.storage import index_store as store
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.input_manifest import INPUT_MANIFEST, InputManifest
 from dialogrank.storage.locations import Location
 from dialogrank.storage.output import Output
 from dialogrank.storage.publishing import WORK
-from dialogrank.storage.removal import id_hashes
 
 
 def resolve_names(
@@ -29,13 +28,18 @@ def resolve_names(
     known = [pa.array(manifest.conversations(manifest.sources), pa.string()) for manifest in manifests]
     if out:
         known.append(Output(out).table("utterances", ["conversation_id"])[0].unique())
+    unseal = Pseudonyms.of(any(manifest.key for manifest in manifests)).unseal
     files = [
-        (name, entry.path) for each in manifests for name, entry in each.sources.items() if name in entry.conversations
+        (name, unseal(entry.path))
+        for each in manifests
+        for name, entry in each.sources.items()
+        if name in entry.conversations
     ]
     path_of = dict(files)
     # The name of a conversation that was forgotten before must not come to mean another.
-    is_forgotten = np.isin(id_hashes(names), Forgotten.read(*indexes, *filter(None, [out])).ids)
-    ids, paths = {name: name for name in names}, {os.path.realpath(name): name for name in names}
+    is_forgotten = Forgotten.read(*indexes, *filter(None, [out])).has(names)
+    ids = {each: name for name in names for each in (name, pseudonymised(name))}
+    paths = {os.path.realpath(name): name for name in names}
     for name, is_exact in zip(names, is_forgotten, strict=True):
         is_exact = is_exact or any(each.index(name).as_py() >= 0 for each in known)
         found = {name} if is_exact else {each for among in known if (each := find_conversation(among, name))}

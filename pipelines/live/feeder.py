@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from dialogrank.data.ipc import Envelope
 from dialogrank.data.records import TIMESTAMP, sent_seconds
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.live.clock import StreamClock
 from dialogrank.pipelines.live.indexes import IndexFollower
 from dialogrank.pipelines.live.journal import Journal
 from dialogrank.pipelines.sources.source import Polled, Positions, Source
+from dialogrank.sequencing.privacy import rename_reading, replace_names
 from dialogrank.sequencing.sequencer import arrivals
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.removal import Removal, id_hashes
@@ -38,17 +40,18 @@ class Feeder:
             self._note(delivery)
             yield delivery
 
-    def start(self, source: Source, forgotten: Forgotten) -> None:
-        self._forgotten = forgotten
+    def start(self, source: Source, forgotten: Forgotten, pseudonyms: Pseudonyms) -> None:
+        self._forgotten, self._pseudonyms = forgotten, pseudonyms
         self._source, self._clock = source, StreamClock(self.frontier, self._lateness, source.ordered)
 
     def take(self, polled: Polled) -> Envelope | None:
         """Journals a poll and only then acknowledges it. Gives no delivery if it had no news."""
+        reading = self._forgotten.leave_out(polled.reading, self._pseudonyms) if self._forgotten else polled.reading
+        reading, closes = rename_reading(reading, self._pseudonyms), replace_names(polled.closes, self._pseudonyms)
         if self._forgotten:
-            reading = self._forgotten.leave_out(polled.reading)
             in_use = id_hashes(reading.records["conversation_id"].unique().to_pylist())
-            closes = Removal(np.setdiff1d(self._forgotten.ids, in_use)).apply(polled.closes)
-            polled = replace(polled, reading=reading, closes=closes)
+            closes = Removal(np.setdiff1d(self._forgotten.ids, in_use)).apply(closes)
+        polled = replace(polled, reading=reading, closes=closes)
         records = polled.reading.records
         sent = sent_seconds(records)
         stamped = arrivals(records, self._clock.stamp(sent, polled.backlog))

@@ -37,6 +37,14 @@ class Journal:
             if name.endswith(".arrow") and name > _name(delivery):
                 yield _read(self._entries / name)
 
+    def ids(self, checkpoint: Envelope) -> set[str]:
+        """Of the conversations that the checkpoint and the later deliveries name."""
+        envelopes = [checkpoint, *self.after(checkpoint.header.get("delivery", 0))]
+        tables = (
+            table for each in envelopes for table in each.tables.values() if "conversation_id" in table.column_names
+        )
+        return {name for table in tables for name in table["conversation_id"].unique().drop_null().to_pylist()}
+
     def trim(self, delivery: int) -> None:
         """Forgets the deliveries that a checkpoint now covers."""
         for name in self._entries.files():

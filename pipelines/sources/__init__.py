@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 
@@ -17,13 +17,19 @@ _FORMS = {"kafka": "kafka://host:port/topic", "pubsub": "pubsub://project/name"}
 _EXTRAS = {"kafka": "kafka", "pubsub": "gcp"}
 
 
-def open_source(address: str, options: ReadOptions, kafka: Mapping[str, str], leave_out: Sequence[str]) -> Source:
+def open_source(
+    address: str,
+    options: ReadOptions,
+    kafka: Mapping[str, str],
+    leave_out: Sequence[str],
+    rename: Callable[[str], str] = str,
+) -> Source:
     match parse_address(address):
         case "kafka", servers, topic:
             return _client("kafka").KafkaSource(servers, topic, options, kafka)
         case "pubsub", project, subscription:
             return _client("pubsub").PubSubSource(project, subscription, options)
-    return StdinSource(options) if address == "-" else FolderSource(address, options, leave_out)
+    return StdinSource(options) if address == "-" else FolderSource(address, options, leave_out, rename)
 
 
 def open_sink(address: str, kafka: Mapping[str, str], purpose: str) -> Sink:

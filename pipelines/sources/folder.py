@@ -5,7 +5,9 @@ import logging
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -28,16 +30,21 @@ _Turn = tuple[float, int, str, Iterator[FileProgress]]  # The time reached, the 
 class FolderSource:
     ordered = False
 
-    def __init__(self, folder: str, options: ReadOptions, leave_out: Sequence[str]) -> None:
+    def __init__(
+        self, folder: str, options: ReadOptions, leave_out: Sequence[str], rename: Callable[[str], str] = str
+    ) -> None:
+        """`rename` gives the name under which a file's position is stored."""
         if not os.path.isdir(folder):
             raise DialogrankError(f"{folder} is not a folder; for a single file, use `analyze` or standard input")
         self._folder, self._options, self._leave_out = os.path.abspath(folder), options, leave_out
+        self._rename = lru_cache(1 << 17)(rename)
         self._files: dict[str, InputFile] = {}
         self._reading: list[_Turn] = []  # A heap.
         self._next_scan, self._has_warned, self._is_resuming = 0.0, False, True
 
     def seek(self, positions: Positions) -> None:
         self._positions = FilePositions(positions)
+        self._stored_names = set(positions)
 
     def poll(self, final: bool) -> Polled:
         changing = not self._reading and (final or time.monotonic() >= self._next_scan) and self._scan(final)
@@ -71,11 +78,11 @@ class FolderSource:
             found = find_files(self._folder, self._leave_out)
         except FileNotFoundError:  # A folder within was removed while it was being listed.
             return True
-        files = {
-            file.path.removeprefix(prefix): file
+        files = dict(
+            self._named(file.path.removeprefix(prefix), file)
             for file in sorted(found, key=lambda file: file.modified)
             if not file.path.endswith(_UNFINISHED)
-        }
+        )
         self._positions.follow_renames(files)
         unread = [key for key, file in files.items() if self._positions.of(key).get("read") != stamp(file)]
         changing, self._files = any(self._files.get(key) != files[key] for key in unread), files
@@ -88,6 +95,12 @@ class FolderSource:
         self._queue(unread, final)
         self._is_resuming = False
         return changing
+
+    def _named(self, key: str, file: InputFile) -> tuple[str, InputFile]:
+        """A file that an earlier release began to read keeps the name that it has there."""
+        if key in self._stored_names or (name := self._rename(file.name)) == file.name:
+            return key, file
+        return self._rename(key), replace(file, name=name)
 
     def _queue(self, keys: list[str], final: bool) -> None:
         """Oldest first. Long logs then take turns by time of sending, as a call's channels may be in several."""

@@ -15,6 +15,7 @@ from dialogrank.data.ipc import Envelope, Tables, concat_named
 from dialogrank.data.lanes import split_by_hash
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.reading import message_positions, read_messages
+from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.sequencing.sequencer import arrivals
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.transforms.counters import count, gauge
@@ -38,16 +39,22 @@ class Deliver(DataclassTransform):
     lanes: int
     index: Callable[[], str]
     forgotten: Forgotten = field(default_factory=Forgotten)
+    pseudonyms: Pseudonyms = field(default_factory=Pseudonyms)  # Under which conversations may have been forgotten.
 
     def expand(self, messages: beam.PCollection) -> beam.PCollection:
-        return messages | "Parse" >> beam.ParDo(_DeliverFn(self.options, self.lanes, self.index, self.forgotten))
+        return messages | "Parse" >> beam.ParDo(
+            _DeliverFn(self.options, self.lanes, self.index, self.forgotten, self.pseudonyms)
+        )
 
 
 @beam.typehints.with_input_types(BrokerRecord)
 @beam.typehints.with_output_types(Keyed)
 class _DeliverFn(beam.DoFn):
-    def __init__(self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: Forgotten) -> None:
+    def __init__(
+        self, options: ReadOptions, lanes: int, index: Callable[[], str], forgotten: Forgotten, pseudonyms: Pseudonyms
+    ) -> None:
         self.options, self.lanes, self.index, self.forgotten = options, lanes, index, forgotten
+        self.pseudonyms = pseudonyms
 
     def start_bundle(self) -> None:
         self._waiting: dict[tuple[str, int], tuple[bytes, int]] = {}
@@ -82,6 +89,6 @@ class _DeliverFn(beam.DoFn):
         """Records wait by the broker's timestamps, which the watermark follows. One from the future does not wait."""
         reading = read_messages(payloads, source, positions, self.options, stamps)
         if self.forgotten:
-            reading = self.forgotten.leave_out(reading)
+            reading = self.forgotten.leave_out(reading, self.pseudonyms)
         events = stamps[np.searchsorted(positions, message_positions(reading.records, source))]
         return {"arrivals": arrivals(reading.records, np.minimum(events, time.time())), "rejects": reading.rejects}

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.errors import DialogrankError
+from dialogrank.masking.pseudonyms import pseudonymised
 
 
 def names_of(conversation_id: str) -> list[str]:
@@ -18,6 +19,10 @@ def names_of(conversation_id: str) -> list[str]:
 
 def find_conversation(ids: pa.Array | pa.ChunkedArray, name: str) -> str | None:
     """The id that is `name`, or else the one that may be called so. None if there is none; an error if several."""
+    return _find(ids, name) or (_find(ids, stored) if (stored := pseudonymised(name)) != name else None)
+
+
+def _find(ids: pa.Array | pa.ChunkedArray, name: str) -> str | None:
     candidates = ids.filter(pc.match_substring(ids, name)).unique().to_pylist()
     if name in candidates:
         return name

@@ -7,7 +7,7 @@ from dialogrank.masking.kinds import Kind
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff"  # Scripts that put no spaces between words.
 _LETTER = rf"[^\W{UNSPACED}]"
 EMAIL = re.compile(
-    rf"(?:{_LETTER}|[.+'-]){{0,63}}{_LETTER}(?:[@＠]|%40|\\u0040|[(\[]at[)\]])"
+    rf"{_LETTER}(?:{_LETTER}|[.+'-]){{0,63}}(?:[@＠]|%40|\\u0040|[(\[]at[)\]])"
     rf"(?!\d\d?[ap]m\b)[\d-]{{0,20}}(?![\d_]){_LETTER}(?:[.-]?{_LETTER})*"
 )
 DIGITS = r"\d(?:[-–‑－.,/()（） ]{0,2}\d)*"

@@ -1,7 +1,8 @@
 """The kinds of personal data, and the choice among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from typing import Any
 
 from dialogrank.errors import DialogrankError
 
@@ -49,6 +50,11 @@ def simplest(mask: Mask) -> bool | tuple[str, ...]:
     """As settings record it: True for the default kinds, False for none."""
     kinds = choose_kinds(mask)
     return kinds == DEFAULT_KINDS or kinds or False
+
+
+def masking_version(record: Mapping[str, Any] | None) -> int:
+    """The oldest rules by which a folder's rows were masked, from its `run.json` or its manifest, if it has one."""
+    return record.get("masking", 1) if record else VERSION
 
 
 def hidden_kinds(mask: Mask) -> frozenset[Kind]:

@@ -72,6 +72,8 @@ def _mask(
         fields = np.cumsum(starts_field)[is_word]
         is_number = said.entries["in_number"][said.spelling] >= InNumber.SPOKEN
         kinds[np.bincount(fields, ~is_number)[fields] == 0] = Kind.NUMBER
+        is_key = np.append(pc.starts_with(pieces, '":').to_numpy(zero_copy_only=False)[1:], False)[is_word]
+        kinds[is_key & matches(words, r"^[\pL_]+$")] = Kind.ORDINARY
         kinds[matches(words, _TIME) | (pc.utf8_length(words).to_numpy() == 1) & ~is_number] = Kind.ORDINARY
 
     kinds *= np.isin(kinds, list(hidden))

@@ -23,7 +23,7 @@ from dialogrank.sequencing.exports import EXPORTS, admit_exports, note_parts, wi
 from dialogrank.sequencing.limit import MAX_WORDS
 from dialogrank.sequencing.metadata import joined_rows, metadata_maps
 from dialogrank.sequencing.parts import OPEN_PARTS, extend_parts
-from dialogrank.sequencing.privacy import mask_rejects
+from dialogrank.sequencing.privacy import mask_rejects, masked_counts, replace_names
 from dialogrank.sequencing.release import Release, release_records
 from dialogrank.sequencing.repeats import SEEN, drop_repeats, may_repeat
 from dialogrank.sequencing.versions import drop_earlier_versions
@@ -54,18 +54,22 @@ class Sequencer:
     remembered_closes: int = 1_000_000  # So that a conversation that speaks again gets its next part number.
     remembered_identities: int = 2_000  # Closed parts whose redelivered records are still recognised.
     watched: tuple[str, ...] = ()  # See `MaskStage`.
+    kept: frozenset[str] = frozenset()  # See `Pseudonyms`.
     pseudonyms: Pseudonyms = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pseudonyms", Pseudonyms.of(self.mask))
+        object.__setattr__(self, "pseudonyms", Pseudonyms.of(self.mask, self.kept))
 
     @classmethod
-    def of(cls, settings: Settings, idle: float = inf) -> "Sequencer":
+    def of(cls, settings: Settings, idle: float = inf, kept: frozenset[str] = frozenset()) -> "Sequencer":
         """Reads the table of metadata, if there is one."""
         joined = JOINED.empty_table()
         if settings.metadata is not None:
             joined = read_metadata(settings.metadata, open_file, settings.reading)
-        return cls(settings.mask, idle, joined, watched=tuple(settings.salience.watch))
+            # A conversation may come with its pseudonym already.
+            if not (renamed := replace_names(joined, Pseudonyms.of(settings.mask, kept))).equals(joined):
+                joined = pa.concat_tables([joined, renamed])
+        return cls(settings.mask, idle, joined, watched=tuple(settings.salience.watch), kept=kept)
 
     def finish(self, records: pa.Table) -> tuple[Chunk, pa.Table]:
         """Whole conversations, all closed, and the rejects."""

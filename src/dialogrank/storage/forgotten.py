@@ -5,13 +5,14 @@ tell a forgotten conversation from a new one under the same id.
 """
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from dialogrank.data.records import Reading, sent_seconds
+from dialogrank.masking.pseudonyms import Pseudonyms, pseudonymised
 from dialogrank.sequencing import sequence
 from dialogrank.sequencing.occasions import ANOTHER_DAY, are_days_apart, credible, number_occasions, span_of, spoken_at
 from dialogrank.sequencing.outlines import Outline, word_hashes
@@ -46,7 +47,7 @@ class Forgotten:
             span = None if np.isnan(row["first"]) else [row["first"], row["last"]]
             part: dict = {"at": round(time.time()), "span": span}
             if (name := row["conversation_id"]) in paths:
-                part["path"] = path_digest(paths[name])
+                part["path"] = path_digest(pseudonymised(paths[name]))
             if row["samples"] is not None:
                 outline = Outline(row["words"], np.array(row["samples"], np.uint32)).blurred()
                 part |= {"words": outline.length, "samples": outline.samples.tolist(), "bits": outline.bits}
@@ -66,6 +67,9 @@ class Forgotten:
     def ids(self) -> np.ndarray:
         return np.array(list(self.parts), np.uint64)
 
+    def has(self, ids: Sequence[str]) -> np.ndarray:
+        return np.isin(id_hashes(ids), self.ids) | np.isin(id_hashes(map(pseudonymised, ids)), self.ids)
+
     def add_to(self, folder: Location) -> None:
         parts = (Forgotten.read(folder) | self).parts
         (folder / FORGOTTEN).write_json({f"{name:016x}": parts[name] for name in sorted(parts)})
@@ -75,11 +79,20 @@ class Forgotten:
         by_path: dict[str, list[dict]] = {}
         for part in (part for parts in self.parts.values() for part in parts if "path" in part):
             by_path.setdefault(part["path"], []).append(part)
-        named = {file.name: by_path.get(path_digest(file.real_path or file.path)) for file in files if by_path}
+        named = {
+            file.name: by_path.get(path_digest(pseudonymised(file.real_path or file.path))) for file in files if by_path
+        }
         found = {name: parts for name, parts in named.items() if parts}
         return self | Forgotten(dict(zip(id_hashes(found).tolist(), found.values(), strict=True)))
 
-    def leave_out(self, reading: Reading) -> Reading:
+    def leave_out(self, reading: Reading, pseudonyms: Pseudonyms) -> Reading:
+        """A conversation may have been forgotten under its pseudonym."""
+        ids = pa.concat_arrays([table["conversation_id"].unique() for table in (reading.records, reading.rejects)])
+        pairs = zip(*(id_hashes(names).tolist() for names in pseudonyms.changes(ids)), strict=True)
+        aliases = {given: self.parts[stored] for given, stored in pairs if stored in self.parts}
+        return (self | Forgotten(aliases) if aliases else self)._without(reading)
+
+    def _without(self, reading: Reading) -> Reading:
         records = reading.records
         is_kept = ~is_among(records["conversation_id"], self.ids)
         suspects = np.flatnonzero(~is_kept)

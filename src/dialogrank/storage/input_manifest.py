@@ -7,10 +7,12 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dialogrank.errors import DialogrankError
+from dialogrank.masking.pseudonyms import KEY_VARIABLE, PSEUDONYM, Pseudonyms, key_file
 from dialogrank.storage.inputs import InputFile, digest_files, find_copies, is_copy
 from dialogrank.storage.locations import Location, as_location
 
@@ -53,12 +55,13 @@ class InputManifest:
     base: str = field(default_factory=os.getcwd)  # Files are named from here, wherever later runs start.
     sources: dict[str, FileEntry] = field(default_factory=dict)  # In the order of their revisions.
     barred: list[str] = field(default_factory=list)  # Digests of forgotten files; in format 1, of their paths too.
+    key: str = ""  # Tells which key made the pseudonyms, if there are any.
 
     @classmethod
     def read(cls, folder: Location) -> "InputManifest":
         stored = (folder / INPUT_MANIFEST).read_json()
         sources = {name: FileEntry(**each) for name, each in stored["sources"].items()}
-        return cls(stored["base"], sources, stored["barred"])
+        return cls(stored["base"], sources, stored["barred"], stored.get("key", ""))
 
     def write(self, folder: Location) -> None:
         (folder / INPUT_MANIFEST).write(json.dumps(self, default=vars).encode())
@@ -67,7 +70,41 @@ class InputManifest:
         """For a run that starts afresh. What was forgotten stays so."""
         return InputManifest(barred=self.barred)
 
-    def enter(self, listed: Sequence[InputFile], again: bool = False) -> Listing:
+    def names(self) -> Iterator[str]:
+        """Of its files and their conversations."""
+        for name, entry in self.sources.items():
+            yield name
+            yield from entry.conversations
+
+    def with_paths(self, change: Callable[[str], str]) -> "InputManifest":
+        sources = {
+            name: entry if (path := change(entry.path)) == entry.path else replace(entry, path=path)
+            for name, entry in self.sources.items()
+        }
+        return replace(self, base=change(self.base), sources=sources)
+
+    def renamed(self, rename: Callable[[str], str]) -> "InputManifest":
+        sources = {
+            rename(name): replace(entry, conversations=sorted(map(rename, entry.conversations)))
+            for name, entry in self.sources.items()
+        }
+        return replace(self, sources=sources)
+
+    def sealed(self, pseudonyms: Pseudonyms) -> "InputManifest":
+        """As it is published: no path shows a phone number or an address."""
+        sealed = self.with_paths(pseudonyms.seal)
+        is_keyed = pseudonyms.key and (sealed != self or PSEUDONYM.search("\n".join(self.names())))
+        return replace(sealed, key=_fingerprint(pseudonyms)) if is_keyed else sealed
+
+    def unsealed(self, pseudonyms: Pseudonyms) -> "InputManifest":
+        if self.key and self.key != _fingerprint(pseudonyms):
+            raise DialogrankError(
+                "the pseudonyms in this folder were made with another key, so adding to it would repeat conversations: "
+                f"put that key in {KEY_VARIABLE} or {key_file()}, or start afresh from all the input"
+            )
+        return self.with_paths(pseudonyms.unseal)
+
+    def enter(self, listed: Sequence[InputFile], again: bool = False, rename: Callable[[str], str] = str) -> Listing:
         """Finds the files to read: the new and the changed, or with `again` all that are listed.
 
         A file that is not listed stays as it is. One that was touched, moved or copied is not new.
@@ -86,7 +123,7 @@ class InputManifest:
         to_read = dict(same) if again else {}
         for file, digest in sorted(others, key=lambda pair: pair[0].revision):
             name = at.get(_path(file), "")
-            name = name if name in changed else self._unused(self._name(file), sources)
+            name = name if name in changed else self._unused(rename(self._name(file)), sources)
             held = self.sources[name].conversations if name in grown else []
             sources[name] = FileEntry(_path(file), file.size, file.modified, digest, file.modified, held)
             to_read[name] = file
@@ -174,9 +211,8 @@ class InputManifest:
     def barring(self, names: Collection[str]) -> "InputManifest":
         """Without these files, which later runs will not read."""
         barred = {self.sources[name].digest for name in names}.union(self.barred) - {""}
-        return InputManifest(
-            self.base, {n: entry for n, entry in self.sources.items() if n not in names}, sorted(barred)
-        )
+        sources = {name: entry for name, entry in self.sources.items() if name not in names}
+        return replace(self, sources=sources, barred=sorted(barred))
 
     def settling(self, conversations: set[str]) -> "InputManifest":
         """Once files that exist hold these conversations whole, those that were written over no longer matter."""
@@ -218,6 +254,10 @@ def is_named_after(name: str, entry: FileEntry) -> bool:
 
 def path_digest(path: str) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()
+
+
+def _fingerprint(pseudonyms: Pseudonyms) -> str:
+    return pseudonyms.digest("\0fingerprint")[:8].hex()
 
 
 def _has_grown(entry: FileEntry, file: InputFile) -> bool:
