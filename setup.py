@@ -49,6 +49,7 @@ setup(
         # Local streaming rests on the insides of Beam's test stream, which make no promise across versions.
         "apache-beam>=2.77,<2.80",
         "chardet>=7",
+        "cryptography>=39",
         "fasteners>=0.19",
         "phonenumbers>=9",
         "python-calamine>=0.12",
@@ -62,7 +63,7 @@ setup(
         "aws": ["apache-beam[aws]"],
         "encoders": ["sentence-transformers>=3"],
         "distil": ["huggingface_hub", "onnxruntime", "scikit-learn", "scipy", "tokenizers<1"],
-        "train": ["torch>=2.5", "huggingface_hub", "safetensors"],
+        "train": ["torch>=2.5", "huggingface_hub", "safetensors", "faker", "mimesis"],
         "dev": [
             "duckdb",
             "kubernetes-validate",

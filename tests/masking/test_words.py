@@ -172,9 +172,10 @@ CALL = [
     "B: l i n d q v i s t",
     "A: And the name of your first pet?",
     "B: Biscotti",
+    "B: the app shows klindqvist7 as well",
     "A: The Hugo Boss voucher is worth 250 dollars, and I have noted Biscotti.",
 ]
-SECRETS = {"kwasi", "lindqvist", "5105", "1051", "l", "q", "v", "biscotti"}
+SECRETS = {"kwasi", "lindqvist", "5105", "1051", "l", "q", "v", "biscotti", "klindqvist7"}
 
 
 def written(lines, speakers, style):
@@ -203,7 +204,7 @@ def test_what_was_asked_for_goes_wherever_it_is_repeated(speakers, style):
 def test_kinds_are_chosen():
     rows = written(CALL, ("agent", "customer"), "typed")
     assert left_of(rows, "card") & SECRETS == SECRETS - {"5105", "1051"}
-    assert left_of(rows, ["Name", "secret"]) & SECRETS == {"5105", "1051"}
+    assert left_of(rows, ["Name", "secret", "username"]) & SECRETS == {"5105", "1051"}
     assert not left_of(rows, "default,every-name") & {*SECRETS, "dorota"}
     with pytest.raises(DialogrankError, match="no kind 'cards'"):
         left_of(rows, "cards")
@@ -277,6 +278,12 @@ def test_only_undecided_words_wait(lines, released):
     chunk = chunk_of(turns(*lines))
     still_open = chunk.cut(chunk.offsets[:-1], chunk.offsets[1:], [0], [False])
     assert said(run_stage(MaskStage(), still_open)[0]) == released
+
+
+def test_a_watched_word_of_a_word_table_never_waits():
+    chunk = chunk_of(written(["A: what is your name", "B: Zorvex"], "01", "words"))
+    still_open = chunk.cut(chunk.offsets[:-1], chunk.offsets[1:], [0], [False])
+    assert len(run_stage(MaskStage(watched=("customer:zorvex",)), still_open)[0].words) == len(chunk.words)
 
 
 def test_text_keeps_nulls_and_spacing_and_strings_do_not_run_together():

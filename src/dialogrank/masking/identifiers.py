@@ -11,7 +11,8 @@ MAY_IDENTIFY = (
 )
 
 _SUFFIX = re.compile(
-    r"(?:\.(?:txt|vtt|srt|jsonl?|ndjson|csv|tsv|md|ctm|stm|xlsx?|ods|parquet|gz|zip|wav|mp3|log)(?:\.\d+)?)+(?: \([\w ]+\))*(?=#|$)",
+    r"(?:\.(?:txt|vtt|srt|jsonl?|ndjson|csv|tsv|md|ctm|stm|xlsx?|ods|parquet|gz|zip|wav|mp3|log)(?:\.\d+)?)+"
+    r"(?: \([\w ]+\))*(?=#|$)",
     re.I,
 )
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.I)

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.arrays.packed import pack_records, unpack_records
+from dialogrank.arrays.patterns import matches
 from dialogrank.data.chunk import PARTS, WORDS, Chunk
 from dialogrank.masking.finding import MEMORY, Progress, find_kinds, read_words
 from dialogrank.masking.hiding import hide
 from dialogrank.masking.kinds import Kind
 from dialogrank.masking.labels import mask_speakers
-from dialogrank.masking.lexicon import PUNCTUATION
 from dialogrank.masking.metadata import mask_metadata
 from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.masking.speakers import read_speakers
@@ -29,7 +29,7 @@ class MaskStage:
     """Gives back the same parts with what is personal replaced. Undecided words come out with a later chunk."""
 
     pseudonyms: Pseudonyms = field(default_factory=Pseudonyms.of)  # They also say which kinds are masked.
-    watched: tuple[str, ...] = ()  # A watch list. Its words must raise alerts, though they look like someone's name.
+    watched: tuple[str, ...] = ()  # A watch list. Its words are not kept waiting, and stay terms though they be names.
 
     state_schema = pa.schema(
         {
@@ -49,9 +49,12 @@ class MaskStage:
         chunk, progress = _resume(chunk, carried)
         starts, stops = chunk.offsets[:-1], chunk.offsets[1:]
         speakers, agent_first = read_speakers(chunk, carried["agent_first"])
-        kinds, decided = find_kinds(*read_words(chunk, speakers, load_model()[0]), stops, chunk.closed, progress)
+        words, talk = read_words(chunk, speakers, load_model()[0])
+        is_watched, ends_term = self._find_watched(chunk.spellings.dictionary)
+        talk.spellings["is_watched"][: len(ends_term)] = ends_term
+        kinds, decided = find_kinds(words, talk, stops, chunk.closed, progress)
 
-        masked, spellings = self._hide_words(chunk, kinds)
+        masked, spellings = self._hide_words(chunk, kinds, is_watched)
         masked = self._hide_facts(mask_speakers(masked, speakers, self.pseudonyms), carried["memory"].is_valid())
         if chunk.closed.all():
             return replace(masked, known_spellings=spellings), carried
@@ -69,15 +72,22 @@ class MaskStage:
             state, self.state_schema
         )
 
-    def _hide_words(self, chunk: Chunk, kinds: np.ndarray) -> tuple[Chunk, pa.DictionaryArray]:
+    def _find_watched(self, spellings: pa.Array) -> np.ndarray:
+        """Which spellings are a word of a watched term, and which are the last of one; with a plural's ending too."""
+        terms = [re.findall(r"\w+", term.rpartition(":")[2]) for term in self.watched]
+        if not any(terms):
+            return np.zeros((2, len(spellings)), bool)
+        groups = [word for term in terms for word in term], [word for term in terms for word in term[-1:]]
+        return np.array([matches(spellings, rf"(?i)^\PL*({'|'.join(words)})('?e?s)?\PL*$") for words in groups])
+
+    def _hide_words(self, chunk: Chunk, kinds: np.ndarray, is_watched: np.ndarray) -> tuple[Chunk, pa.DictionaryArray]:
         hidden = kinds * np.array([kind in self.pseudonyms.kinds for kind in Kind])[kinds]
         spellings = hide(chunk.spellings, hidden)
         names = np.flatnonzero((kinds == Kind.NAME) | (kinds == Kind.PERSON))
         hidden[names] = np.where(hidden[names], Kind.NAME, Kind.PERSON)
-        if self.watched and len(names):
-            watched = pa.array(re.findall(r"[^\s:]+", " ".join(self.watched).lower()))
-            said = pc.utf8_trim(pc.utf8_lower(spellings.take(names).dictionary_decode()), PUNCTUATION)
-            hidden[names[pc.is_in(said, watched).to_numpy(zero_copy_only=False) & (hidden[names] == Kind.PERSON)]] = 0
+        hidden[names[is_watched[chunk.spellings.indices.to_numpy()[names]] & (hidden[names] == Kind.PERSON)]] = (
+            Kind.ORDINARY
+        )
         masked = chunk if spellings is chunk.spellings else chunk.with_field("word", spellings.dictionary_decode())
         return masked.with_field("personal", pa.array(hidden)), spellings
 

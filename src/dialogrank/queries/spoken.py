@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
+from dialogrank.arrays.hashing import mix_hashes
 from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
-from dialogrank.queries.counts import Counts, find, find_parts, number_terms
+from dialogrank.queries.counts import Counts, find, find_parts, number_terms, read_counts
 from dialogrank.queries.index import aliases_in_force
 from dialogrank.salience.aliases import alias_texts
 from dialogrank.salience.terms import is_content
@@ -28,18 +29,26 @@ def count_spoken(output: Output, parts: pa.Table, acts: Sequence[str] = (), role
         rows[~is_said_by(said, voices(output, role))] = -1
     texts, rows = said["text"].filter(rows >= 0), rows[rows >= 0]
 
+    # The text has people's names, and the stored counts do not.
+    stored = read_counts(output, lambda terms: np.ones(len(terms), bool))
+    counted = _pairs(find_parts(stored.parts, parts)[stored.rows], stored.keys[stored.terms])
     vocabulary, aliases, owners, spellings = output.index().vocabulary, aliases_in_force(output), [], []
     for first in range(0, max(len(texts), 1), _BATCH_TEXTS):
         tokens = tokenize_texts(alias_texts(texts.slice(first, _BATCH_TEXTS).combine_chunks(), aliases))
-        words = np.flatnonzero(is_content(tokens.keys))
+        part_of = rows[first + ragged.owners(tokens.offsets)]
+        words = np.flatnonzero(is_content(tokens.keys) & np.isin(_pairs(part_of, tokens.keys), counted))
         ends, phrases = phrase_candidates(tokens.keys, tokens.joined)
         ends = ends[vocabulary.find(phrases) >= 0]
-        owners.append(rows[first + ragged.owners(tokens.offsets)[np.concatenate([words, ends])]])
+        owners.append(part_of[np.concatenate([words, ends])])
         spellings += [tokens.texts(words), tokens.pair_texts(ends)]
     terms, keys, said_as = number_terms(pa.concat_arrays(spellings))
     pairs, counts = np.unique(np.concatenate(owners) << 32 | terms, return_counts=True)
     lengths = np.bincount(pairs >> 32, counts, len(parts))
     return Counts(parts, pairs >> 32, pairs & 0xFFFFFFFF, counts, keys, vocabulary.spell(keys, said_as.take), lengths)
+
+
+def _pairs(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return mix_hashes(keys, rows.astype(np.uint64))
 
 
 def is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:

@@ -10,6 +10,7 @@ from dialogrank.masking.speakers import Party
 from dialogrank.masking.tagger.context import keeps_names
 from dialogrank.masking.tagger.features import features_after, features_before
 from dialogrank.masking.tagger.model import CLASSES, HIDDEN, Cue, Network, Vocabulary
+from dialogrank.masking.tagger.repeats import holds_name
 from dialogrank.masking.words import Words, inner, wide
 
 WAIT = -1
@@ -61,6 +62,8 @@ def judge(
         personal = _classify(network, hidden, scores)
 
     kind = _verdict(scores, personal)
+    if not kind and not spelling.is_common and spelling.text[0] < 128 and holds_name(context.repeats, spelling):
+        return Kind.USERNAME.value if spelling.digits else Kind.NAME.value
     if recalled == Kind.PERSON and not spelling.is_common and personal < 1 - DOUBT:
         return recalled
     if kind == Kind.NAME and keeps_names(context):

@@ -128,7 +128,8 @@ def horizon_of(context: np.record, words: Words, spellings: np.ndarray, word: in
     for ahead in range(word, word + (TURN_AHEAD if context.in_turn else TABLE_AHEAD)):
         if words.ends_turn[ahead]:
             return ahead + 1
-        if not context.in_turn and STOP <= spellings[words.spelling[ahead]].mark <= QUESTION_MARK:
+        spelling = spellings[words.spelling[ahead]]
+        if not context.in_turn and (spelling.is_watched or STOP <= spelling.mark <= QUESTION_MARK):
             return ahead + 1
         if ahead + 1 == span.stop:
             return span.stop if span.closed else -1

@@ -8,6 +8,7 @@ from dialogrank.masking.words import inner, wide
 
 SLOTS, PROBES = 256, 4
 TAPE = 192
+SHARED = 5  # The fewest letters that show a word to be made from a name.
 SPELLED = 4  # The fewest letters or digits that show a piece of the tape to be repeated.
 
 REPEATS = np.dtype(
@@ -81,3 +82,17 @@ def find_spelled(repeats: np.record, spellings: np.ndarray, codes: np.ndarray, w
             if size >= SPELLED:
                 return place
     return -1
+
+
+@inner
+def holds_name(repeats: np.record, spelling: np.record) -> bool:
+    """Whether the word has a part of the customer's name in it, as a user name or a misspelling does."""
+    for place in range(max(repeats.written - TAPE, 0), repeats.written - SHARED + 1):
+        if repeats.tape_kinds[place % TAPE] == repeats.tape_kinds[(place + SHARED - 1) % TAPE] == Kind.NAME:
+            for start in range(min(spelling.size, TEXT_BYTES) - SHARED + 1):
+                same = 0
+                while same < SHARED and repeats.tape[(place + same) % TAPE] == spelling.text[start + same]:
+                    same += 1
+                if same == SHARED:
+                    return True
+    return False

@@ -31,6 +31,7 @@ SPELLING = np.dtype(
         ("is_filler", "?"),
         ("is_piece", "?"),  # A letter or a number, as in something spelled out.
         ("ends_cue", "?"),
+        ("is_watched", "?"),  # An alert may be waiting for it. The caller sets this.
         ("text", "u1", TEXT_BYTES),
     ],
     align=True,
