@@ -201,6 +201,14 @@ def test_what_was_asked_for_goes_wherever_it_is_repeated(speakers, style):
     assert left >= {"fernhill", "dorota", "wallet", "upstairs", "hugo", "boss", "250"}
 
 
+def test_talk_without_spaces_is_not_taken_for_names():
+    lines = ["A: 您好", "B: 王先生的订单还没有到", "A: 好的", "B: 谢谢", "A: こんにちは", "B: ありがとう", "A: สวัสดีครับ"]
+    for speakers in (("agent", "customer"), "01"):
+        assert said(sequence(records_of(written(lines, speakers, "typed")), True)) == " ".join(
+            line[3:] for line in lines
+        )
+
+
 def test_kinds_are_chosen():
     rows = written(CALL, ("agent", "customer"), "typed")
     assert left_of(rows, "card") & SECRETS == SECRETS - {"5105", "1051"}

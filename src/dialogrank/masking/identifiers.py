@@ -74,12 +74,12 @@ def _phone_length(text: str, start: int, stop: int, form: str | None) -> int:
         return len(written) * (written[2] != "0" and is_phone_number(f"+{written[2:]}"))
     if written.startswith("0"):
         return len(written) * (len(written) <= 11)
+    if written.startswith("1") and len(written) != 11:  # Seconds or milliseconds since 1970.
+        return 0
+    is_called = bool(_OF_A_CALLER.search(before))
     if len(written) == 10:
-        is_phone = bool(_OF_A_CALLER.search(before)) or any(is_phone_number(written, region) for region in _REGIONS)
-        return 10 * (is_phone and written[0] != "1")  # That would be seconds since 1970.
-    return len(written) * (
-        not _DATE.match(written) and is_phone_number(f"+{written}", None if _OF_A_CALLER.search(before) else "US")
-    )
+        return 10 * (is_called or any(is_phone_number(written, region) for region in _REGIONS))
+    return len(written) * (not _DATE.match(written) and is_phone_number(f"+{written}", None if is_called else "US"))
 
 
 def _digits(written: str) -> str:

@@ -53,6 +53,7 @@ class Entry(NamedTuple):
     value: int = 0  # Of the last `KEPT_DIGITS` digits.
     form: int = Kind.ORDINARY  # The kind that the spelling alone shows it to be.
     foreign: int = 0  # A number word of another language, or one that is so only there: "um".
+    unspaced: int = 0  # In a script without spaces, so it may be a whole sentence.
 
 
 ENTRY = np.dtype([(name, np.int64 if name == "value" else np.int32) for name in Entry._fields], align=True)
@@ -126,6 +127,7 @@ def look_up(spellings: pa.StringArray) -> np.ndarray:
     entries["digits"][numerals], entries["value"][numerals] = sizes, cores.filter(is_numeral).cast(pa.int64())
     intricate = rows[~is_numeral & matches(cores, _INTRICATE)]
     entries[intricate] = [_examine(spelling) for spelling in spellings.take(intricate).to_pylist()]
+    entries["unspaced"][rows] = matches(cores, f"[{UNSPACED}]")
     hidden = np.flatnonzero(matches(spellings, r"\[\w+\]|^\W*#\W*$"))
     for row, word in zip(hidden, spellings.take(hidden).to_pylist(), strict=True):
         if form := hidden_kind(word):

@@ -16,6 +16,7 @@ from dialogrank.masking.words import Words, inner, wide
 WAIT = -1
 PERSONAL, SURELY_PERSON, SURELY_REFERENCE = 0.5, 0.6, 0.9  # The least probability of each verdict.
 MAYBE_CUSTOMER = 0.15  # To mask an agent's name does little harm, so a name goes if it may be the customer's.
+_NAME_BYTES = 15  # Five Chinese or Japanese characters.
 DOUBT = 0.04  # In a word table, a word waits unless it is this near to certain.
 
 
@@ -44,6 +45,9 @@ def judge(
     spelling = spellings[words.spelling[word]]
     if context.joins and context.turn_words:
         return Kind.EMAIL.value
+    if words.entries[words.spelling[word]].unspaced and not recalled:
+        is_asked = context.requests >> Cue.NAME.value & 1 and not context.given[Cue.NAME.value]
+        return Kind.NAME.value if is_asked and spelling.size <= _NAME_BYTES else 0
     if Kind.NAME <= recalled < Kind.PERSON and not spelling.is_common:
         is_attendee = recalled == Kind.NAME and context.speakers > (2 if context.party == Party.NAMED else 4)
         return Kind.PERSON.value if is_attendee and keeps_names(context) else recalled
@@ -62,6 +66,8 @@ def judge(
         personal = _classify(network, hidden, scores)
 
     kind = _verdict(scores, personal)
+    if kind == Kind.PERSON and context.last_kind == Kind.NAME and context.position - context.personal_at == 1:
+        kind = Kind.NAME.value  # The rest of the same name.
     if not kind and not spelling.is_common and spelling.text[0] < 128 and holds_name(context.repeats, spelling):
         return Kind.USERNAME.value if spelling.digits else Kind.NAME.value
     if recalled == Kind.PERSON and not spelling.is_common and personal < 1 - DOUBT:

@@ -92,6 +92,9 @@ class Customer(Writer):
     def full(self) -> str:
         return f"{self.first()} {label(self.fill('A.', 'A'), Kind.NAME) if self.chance(0.04) else ''} {self.last()}"
 
+    def new_name(self) -> str:
+        return f"{self.first()} {label(self.any_name(self.country, True), Kind.NAME)}"
+
     def spelled_first(self) -> str:
         return self.spell(self.given, Kind.NAME)
 
