@@ -189,3 +189,26 @@ def test_what_release_0_1_0_stored_is_masked_again(command, tmp_path, monkeypatc
     assert "gone" in command("remask", "index")[2]
     assert command("remask", "output")[0] == 0
     assert words_in(tmp_path / "output") == before
+
+
+def test_no_name_is_a_theme_and_masking_again_cleans_what_themes_keep(command, tmp_path):
+    troubles = ["my boiler is leaking water", "I was billed twice this month", "the parcel never arrived"]
+    rows = [
+        {"conversation_id": f"chat-{number}", "speaker": speaker, "text": text}
+        for number in range(90)
+        for speaker, text in (
+            ("agent", f"Hello, this is {('Bartholomew', 'Philippa', 'Leopold')[number % 3]}. How can I help?"),
+            (
+                "customer",
+                f"{('Bartholomew', 'Philippa', 'Leopold')[number % 3]} {troubles[number % 3]} on day {number}",
+            ),
+            ("customer", "my name is Ngozi Tolliver and I need this fixed"),
+        )
+    ]
+    source, out = write_lines(tmp_path / "in.jsonl", rows), tmp_path / "out"
+    command("analyze", source, "-o", out, "--no-mask")
+    source.unlink()
+    assert command("remask", out)[0] == 0
+    themes = " ".join(set(tables_in(out)["conversations"]["theme"].drop_null().to_pylist())).lower()
+    assert "parcel" in themes and not re.search("bartholomew|philippa|leopold", themes)
+    assert named_in(out) == []

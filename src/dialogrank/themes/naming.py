@@ -97,7 +97,8 @@ def _phrases(sample: Sketches, muted: np.ndarray) -> Iterator[tuple[int, Phrase,
     """Runs of up to three content words in the likely reasons: the conversation, the keys, and the wording."""
     tokens = sample.tokens
     words, keys, places = tokens.texts(np.arange(len(tokens.keys))).to_pylist(), tokens.keys.tolist(), tokens.words
-    is_subject, is_muted = is_content(tokens.keys), np.isin(tokens.keys, muted)
+    is_subject = is_content(tokens.keys)
+    is_muted = np.isin(tokens.keys, muted) | (is_subject & (sample.token_terms < 0))
     # A masked word or a script without spaces leaves terms side by side that were not words side by side.
     breaks = (is_muted | np.array([bool(_BREAKS.fullmatch(word)) for word in words], bool)).tolist()
     follows = (np.diff(places, prepend=-2) == 1).tolist()

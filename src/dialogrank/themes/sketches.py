@@ -80,11 +80,17 @@ class Sketches:
         return best
 
     @cached_property
+    def token_terms(self) -> np.ndarray:
+        """Each token's position in `terms`. It is -1 for what its conversation did not count, such as a name."""
+        own = KeyTable(mix_hashes(self.keys, self.term_rows.astype(np.uint64)))
+        rows = self.sentence_rows[ragged.owners(self.tokens.offsets)]
+        return own.find(mix_hashes(self.tokens.keys, rows.astype(np.uint64)))
+
+    @cached_property
     def emphasis(self) -> np.ndarray:
         """How much each of `terms` counts in its conversation."""
         sentences = ragged.owners(self.tokens.offsets)
         rows = self.sentence_rows[sentences]
-        own = KeyTable(mix_hashes(self.keys, self.term_rows.astype(np.uint64)))
-        entries, boosts = own.find(mix_hashes(self.tokens.keys, rows.astype(np.uint64))), np.zeros(len(self.keys) + 1)
-        np.maximum.at(boosts, entries, np.sqrt(self.weights[sentences] / self.best_weights[rows]))
+        boosts = np.zeros(len(self.keys) + 1)
+        np.maximum.at(boosts, self.token_terms, np.sqrt(self.weights[sentences] / self.best_weights[rows]))
         return np.sqrt(self.uses) * (1 + REASON_BOOST * boosts[:-1])

@@ -14,7 +14,7 @@ from dialogrank.masking.tagger.repeats import holds_name
 from dialogrank.masking.words import Words, inner, wide
 
 WAIT = -1
-PERSONAL, SURELY_PERSON, SURELY_REFERENCE = 0.5, 0.6, 0.9  # The least probability of each verdict.
+PERSONAL, SURELY_PERSON, SURELY_REFERENCE = 0.4, 0.6, 0.9  # The least probability of each verdict.
 MAYBE_CUSTOMER = 0.15  # To mask an agent's name does little harm, so a name goes if it may be the customer's.
 _NAME_BYTES = 15  # Five Chinese or Japanese characters.
 DOUBT = 0.04  # In a word table, a word waits unless it is this near to certain.
