@@ -6,7 +6,7 @@ from dialogrank.masking.kinds import Kind
 from dialogrank.masking.speakers import Party
 from dialogrank.masking.tagger.model import Cue, Vocabulary
 from dialogrank.masking.tagger.repeats import REPEATS
-from dialogrank.masking.tagger.spellings import STOP, mix
+from dialogrank.masking.tagger.spellings import IS, MY, STOP, THIS, mix
 from dialogrank.masking.words import inner, wide
 
 RECENT = 16
@@ -82,6 +82,14 @@ def keeps_names(context: np.record) -> bool:
     if context.party == Party.NAMED:
         return context.speakers > 2 or not (is_asked or context.serving[0] or context.serving[1])
     return context.speakers > 3 and not is_asked
+
+
+@inner
+def introduces_agent(context: np.record) -> bool:
+    """Whether a speaker who is known to be the agent has just said "this is" or "my name is"."""
+    hashes, at = context.hashes, context.position
+    is_said = hashes[(at - 1) % RECENT] == IS and (hashes[(at - 2) % RECENT] == THIS or hashes[(at - 3) % RECENT] == MY)
+    return is_said and context.party == Party.AGENT
 
 
 @inner

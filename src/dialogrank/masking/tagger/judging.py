@@ -7,10 +7,11 @@ import numpy as np
 from dialogrank.masking.kinds import Kind
 from dialogrank.masking.lexicon import InEmail, InNumber
 from dialogrank.masking.speakers import Party
-from dialogrank.masking.tagger.context import keeps_names
+from dialogrank.masking.tagger.context import introduces_agent, keeps_names
 from dialogrank.masking.tagger.features import features_after, features_before
 from dialogrank.masking.tagger.model import CLASSES, HIDDEN, Cue, Network, Vocabulary
 from dialogrank.masking.tagger.repeats import holds_name
+from dialogrank.masking.tagger.spellings import QUESTION_MARK
 from dialogrank.masking.words import Words, inner, wide
 
 WAIT = -1
@@ -72,7 +73,8 @@ def judge(
         return Kind.USERNAME.value if spelling.digits else Kind.NAME.value
     if recalled == Kind.PERSON and not spelling.is_common and personal < 1 - DOUBT:
         return recalled
-    if kind == Kind.NAME and keeps_names(context):
+    is_agent = introduces_agent(context) and spelling.mark != QUESTION_MARK and not recalled
+    if kind == Kind.NAME and (is_agent or keeps_names(context)):
         return Kind.PERSON.value
     return 0 if kind == Kind.REFERENCE and not _may_be_reference(context, words, spellings, word, horizon) else kind
 

@@ -64,7 +64,7 @@ def _hash_text(text: str) -> int:
 
 
 _FILLERS = np.array([_hash_text(word) for word in FILLERS])
-IS, MY = _hash_text("is"), _hash_text("my")
+IS, MY, THIS = map(_hash_text, ("is", "my", "this"))
 
 
 def describe(spellings: pa.Array, entries: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
