@@ -1,0 +1,1 @@
+"""Decisions, action items and key points: the sentences that say what happened."""
