@@ -7,7 +7,7 @@ export DIALOGRANK_PRECOMPILE = 0
 .PHONY: demo test test-integration test-flink lint benchmark
 
 demo: $(VENV)/.installed
-	$(BIN)/dialogrank analyze examples/calls -o out/demo
+	$(BIN)/dialogrank analyze examples/calls -o out/demo --rules examples/rules.toml
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --ignore tests/integration --ignore tests/engines

@@ -23,6 +23,7 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     masking.add_argument("--no-mask", action="store_true", help="keep what identifies a customer, as it was said")
     about = "leave out these analyses, such as acts; their tables stay empty and their columns null"
     parser.add_argument("--skip", action="append", default=[], metavar="NAME,...", help=about)
+    parser.add_argument("--rules", metavar="FILE", help="a TOML file of rules, beside the built-in ones")
     add_salience_options(parser)
     add_theme_options(parser)
     add_read_options(parser)
@@ -47,6 +48,8 @@ def add_mask_option(parser: "argparse._ActionsContainer") -> None:
 
 
 def job_settings(arguments: argparse.Namespace) -> Settings:
+    from dialogrank.flags.file import read_rules
+
     return Settings(
         read_options(arguments),
         salience_settings(arguments),
@@ -55,4 +58,5 @@ def job_settings(arguments: argparse.Namespace) -> Settings:
         arguments.metadata,
         tuple(",".join(arguments.skip).split(",")),
         themes=theme_settings(arguments),
+        rules=read_rules(arguments.rules) if arguments.rules else (),
     )

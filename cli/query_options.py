@@ -57,7 +57,7 @@ def print_as_data(table: "pa.Table", arguments: argparse.Namespace) -> bool:
         print("".join(json.dumps(row, default=_iso) + "\n" for row in table.to_pylist()), end="")
     elif arguments.csv:
         rows = ([_cell(value) for value in row.values()] for row in table.to_pylist())
-        csv.writer(sys.stdout, lineterminator="\n").writerows([table.column_names, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows([map(_cell, table.column_names), *rows])
     return bool(arguments.json or arguments.csv)
 
 

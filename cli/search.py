@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from dialogrank.cli.query_options import add_query_options, chosen_slice, listed, print_as_data, print_columns
-from dialogrank.cli.terminal import plain
+from dialogrank.cli.terminal import clock, plain
 
 _DAYS = {"day": 1, "week": 7, "month": 28}
 _BAR = 40
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
     for row in table.to_pylist():
         name = row["conversation_id"] + (f" (part {row['part']})" if row["part"] else "")
         day = row["started_at"] and f"{row['started_at']:%Y-%m-%d}"
-        clock = f"{'about ' * (row['timed'] is False)}{int(row['start'] // 60)}:{int(row['start'] % 60):02}"
-        facts = filter(None, [name, day, clock, row["speaker"]])
+        time = "about " * (row["timed"] is False) + clock(row["start"])
+        facts = filter(None, [name, day, time, row["speaker"]])
         print(plain(f"{row['rank']:>3}  {'  '.join(facts)}"), plain(f"     {row['quote']}"), sep="\n")
 
 

@@ -24,6 +24,8 @@ def print_summary(folder: str, seconds: float, file: TextIO | None = None) -> No
     lines = [f"{', '.join(found)} and {counted(counts['acts'], 'dialog act')} in {seconds:.1f} s"]
     if themes := _top_themes(output):
         lines += ["", *themes]
+    if flags := _flags(output):
+        lines += ["", *flags]
     if tags := _top_tags(output):
         lines += ["", f"Top tags  {', '.join(tags)}"]
     unusual = output.table("conversations", ["conversation_id", "part", "novelty"], pc.field("is_unusual"))
@@ -59,6 +61,14 @@ def _top_themes(output: Output) -> list[str]:
     top = counts.sort_by([("count_all", "descending"), ("broad_theme", "ascending")])[:_THEMES].to_pylist()
     lines = [f"  {row['count_all'] / len(named):>4.0%}  {row['broad_theme']}" for row in top]
     return [f"Themes    `dialogrank themes {output.folder}` has the details", *lines]
+
+
+def _flags(output: Output) -> list[str]:
+    flagged = output.table("flags", ["conversation_id", "part", "rule"])
+    counts = flagged.group_by(flagged.column_names).aggregate([]).group_by("rule").aggregate([([], "count_all")])
+    top = counts.sort_by([("count_all", "descending"), ("rule", "ascending")]).to_pylist()
+    named = ", ".join(f"{row['rule']} in {row['count_all']:,}" for row in top)
+    return [f"Flags     `dialogrank flags {output.folder}` lists the worst first", f"  {named}"] if top else []
 
 
 def _explained(output: Output, unusual: pa.Table) -> list[str]:

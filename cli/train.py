@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fine", action="store_true", help="learn the 17 classes of the MRDA `tag`, not `act`")
     parser.add_argument("--coding", choices=("E", "B", "EI", "BI", "BIE"), default="BIE", help="(%(default)s)")
     parser.add_argument("--passes", type=int, metavar="N", help="of gradient descent over the data")
-    parser.add_argument("--extra", action="append", metavar="TABLE", help="more talk, with other labels or none")
+    parser.add_argument(
+        "--extra", action="append", metavar="TABLE", help="more talk, with the same labels, others or none"
+    )
     parser.add_argument("--seed", type=int, default=0, help="(%(default)s)")
 
     linear = parser.add_argument_group("linear models")

@@ -78,12 +78,17 @@ def random_cuts(chunk, seed):
         at[rows], is_open[rows] = until, ~is_last
 
 
+def tables_in(rows):
+    """A stage's rows, less what it makes only for the stages that follow."""
+    return {name: table for name, table in rows.items() if isinstance(table, pa.Table)}
+
+
 def rows_in_pieces(stage, chunk, seed):
     """What a stage gives for `random_cuts` of the chunk, by table."""
     state, outputs = None, []
     for piece in random_cuts(chunk, seed):
         rows, state = run_stage(stage, piece, state)
-        outputs.append(rows)
+        outputs.append(tables_in(rows))
     return {name: pa.concat_tables([rows[name] for rows in outputs]) for name in outputs[0]}
 
 

@@ -10,7 +10,7 @@ from dialogrank.acts.stage import ActStage
 from dialogrank.analyses.stage import run_stage
 from dialogrank.speakers.schema import ACT_COLUMNS, SPEAKERS
 from dialogrank.speakers.stage import SpeakerStage
-from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
+from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces, tables_in
 
 
 class ScriptedActs:
@@ -66,8 +66,8 @@ def test_time_measures():
         ("statement", [("B", "backchannel", 1, 3, 4)], 0),
         ("statement", [("B", "statement", 1, 3, 4)], 0),
         ("statement", [("B", "statement", 5, 4.9, 7)], 0),
-        ("disruption", [("B", "statement", 5, 5.1, 7)], 1),
-        ("disruption", [("B", "statement", 5, 6, 7)], 0),
+        ("disruption", [("B", "statement", 5, 3, 7)], 1),
+        ("disruption", [("B", "statement", 5, 5, 7)], 0),  # As captions follow each other.
     ],
 )
 def test_interruptions(first, reply, count):
@@ -76,19 +76,12 @@ def test_interruptions(first, reply, count):
     assert (a.interruptions_made, b.interruptions_suffered) == (0, 0)
 
 
-@pytest.mark.parametrize(
-    ("after", "unanswered"),
-    [
-        ([("B", "statement", 3)], 0),
-        ([("A", "question", 3), ("B", "backchannel", 1)], 0),
-        ([("B", "question", 3), ("A", "statement", 4), ("B", "statement", 3)], 0),
-        ([("A", "statement", 40), ("B", "statement", 3)], 1),
-        ([("A", "question", 3), ("B", "disruption", 2)], 2),
-        ([], 1),
-    ],
-)
-def test_unanswered_questions(after, unanswered):
-    assert measure(("A", "question", 5), *after)[0].unanswered_questions == unanswered
+def test_response_time_runs_from_the_end_of_speech_or_from_when_a_message_was_sent():
+    a, b = measure(("A", "question", 5, 0, 2), ("B", "statement", 5, 5, 7), ("A", "statement", 5, 8, 9))
+    assert (a.response_time, b.response_time) == pytest.approx((1, 3))
+    a, b = measure(("A", "question", 30, 0), ("B", "statement", 90, 40), ("A", "statement", 5, 50))
+    assert (a.response_time, b.response_time, a.interruptions_made) == pytest.approx((10, 40, None))
+    assert measure(("A", "question", 30), ("B", "statement", 9))[1].response_time is None
 
 
 def test_what_cannot_be_known_is_null():
@@ -97,13 +90,13 @@ def test_what_cannot_be_known_is_null():
     assert {getattr(untimed, name) for name in needs_times.split()} == {None}
     assert (untimed.speaker, untimed.word_count, untimed.statements) == (None, 5, 1)
     [foreign] = measure(("A", None, 5, 0, 2))
-    assert (foreign.talk_time, foreign.questions, foreign.unanswered_questions) == (2, None, None)
+    assert (foreign.talk_time, foreign.questions) == (2, None)
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rows_agree_with_the_acts_under_any_chunking(seed):
     stage, chunk = SpeakerStage(ActStage(load_model("fast"))), chunk_of(random_rows(seed, conversations=4))
-    rows, _ = run_stage(stage, chunk)
+    rows = tables_in(run_stage(stage, chunk)[0])
     assert_same_rows(rows_in_pieces(stage, chunk, seed), rows)
     for speaker in rows["speakers"].to_pylist():
         key = speaker["conversation_id"], speaker["speaker"]

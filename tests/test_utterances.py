@@ -2,7 +2,7 @@ import pytest
 
 from dialogrank.analyses.stage import run_stage
 from dialogrank.utterances.stage import LONGEST, UtteranceStage
-from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
+from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces, tables_in
 
 
 def timed(speaker, text, start):
@@ -43,7 +43,7 @@ def test_a_monologue_is_cut_at_a_sentence_end_or_else_by_length():
 @pytest.mark.parametrize("seed", range(10))
 def test_every_word_is_in_one_utterance_under_any_chunking(seed):
     chunk = chunk_of(random_rows(seed, conversations=5))
-    rows, _ = run_stage(UtteranceStage(), chunk)
+    rows = tables_in(run_stage(UtteranceStage(), chunk)[0])
     assert_same_rows(rows_in_pieces(UtteranceStage(), chunk, seed), rows)
     found = [
         (row["conversation_id"], row["speaker"], row["word_index"] + n, word)

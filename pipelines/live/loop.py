@@ -5,7 +5,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from dialogrank.data.ipc import Envelope, Tables
+from dialogrank.data.ipc import Envelope, Tables, concat_named
 from dialogrank.pipelines.live.engine import Engine
 from dialogrank.pipelines.live.feeder import Feeder
 from dialogrank.pipelines.live.publisher import Publisher
@@ -111,9 +111,7 @@ class StreamLoop:
         while len(self._results.get(self._steps_done + 1, ())) == len(BRANCHES):
             self._steps_done += 1
             results = self._results.pop(self._steps_done)
-            self._finish_step(
-                results[0].header, {name: table for each in results for name, table in each.tables.items()}
-            )
+            self._finish_step(results[0].header, concat_named([each.tables for each in results]))
 
     def _finish_step(self, header: dict, tables: Tables) -> None:
         state = {name: tables.pop(name) for name in list(tables) if name.startswith(STATE)}

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dialogrank.api import Live, analyze, build_index, read_transcripts
     from dialogrank.errors import DialogrankError
+    from dialogrank.flags.file import read_rules
+    from dialogrank.flags.rule import Rule
     from dialogrank.formats.options import ReadOptions
     from dialogrank.salience.index import Index
     from dialogrank.salience.settings import SalienceSettings
@@ -22,6 +24,8 @@ _MODULES = {
     "read_transcripts": "api",
     "Live": "api",
     "load_index": "storage.index_store",
+    "read_rules": "flags.file",
+    "Rule": "flags.rule",
     "Index": "salience.index",
     "Output": "storage.output",
     "ReadOptions": "formats.options",
@@ -36,11 +40,13 @@ __all__ = [
     "Live",
     "Output",
     "ReadOptions",
+    "Rule",
     "SalienceSettings",
     "Settings",
     "analyze",
     "build_index",
     "load_index",
+    "read_rules",
     "read_transcripts",
 ]
 

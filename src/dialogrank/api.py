@@ -17,6 +17,8 @@ from dialogrank.data.ipc import Tables, concat_named
 from dialogrank.data.lanes import MAX_LANES, split_by_hash
 from dialogrank.data.records import Reading, describe_reject, join_readings, with_revision
 from dialogrank.errors import DialogrankError
+from dialogrank.flags.file import read_rules
+from dialogrank.flags.rule import Rule
 from dialogrank.formats import reading as formats
 from dialogrank.formats.options import ReadOptions
 from dialogrank.masking.kinds import Mask
@@ -31,6 +33,7 @@ from dialogrank.storage.locations import open_file
 Path: TypeAlias = str | os.PathLike[str]
 NativeRows: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
 Transcripts: TypeAlias = Path | Sequence[Path] | NativeRows | Reading
+Rules: TypeAlias = Path | Sequence[Rule]
 AnySettings: TypeAlias = Settings | SalienceSettings | None
 
 
@@ -65,12 +68,13 @@ def analyze(
     mask: Mask | None = None,
     metadata: Path | None = None,
     skip: Sequence[str] | None = None,
+    rules: Rules | None = None,
 ) -> dict[str, pa.Table]:
     """Analyzes one conversation or many. Returns, by name, the tables that `dialogrank analyze` writes.
 
     With no `index`, the conversations are ranked against each other, and a few against the shipped background.
     """
-    chosen = Settings.of(settings, model=_text(model), mask=mask, metadata=_text(metadata), skip=skip)
+    chosen = _settings(settings, model, mask, metadata, skip, rules)
     chunks, rejects = _whole_conversations(source, chosen)
     branches = Branch(chosen, index or index_chunks(chunks, chosen))
     return _all_tables(concat_named(map_in_threads(lambda chunk: branches.advance(chunk, {})[0], chunks)), rejects)
@@ -87,8 +91,9 @@ class Live:
         mask: Mask | None = None,
         metadata: Path | None = None,
         skip: Sequence[str] | None = None,
+        rules: Rules | None = None,
     ) -> None:
-        chosen = Settings.of(settings, model=_text(model), mask=mask, metadata=_text(metadata), skip=skip)
+        chosen = _settings(settings, model, mask, metadata, skip, rules)
         self._reading, self._sequencer, self._branches = chosen.reading, Sequencer.of(chosen), Branch(chosen, index)
         self._order: Tables | None = None
         self._state: Tables = {}
@@ -113,6 +118,18 @@ class Live:
         rows, self._state = self._branches.advance(step.chunk, self._state)
         self._order = step.state
         return _all_tables(rows, pa.concat_tables([self._sequencer.clean_rejects(reading.rejects), step.rejects]))
+
+
+def _settings(
+    settings: AnySettings,
+    model: Path | None,
+    mask: Mask | None,
+    metadata: Path | None,
+    skip: Sequence[str] | None,
+    rules: Rules | None,
+) -> Settings:
+    rules = read_rules(rules) if isinstance(rules, str | os.PathLike) else rules
+    return Settings.of(settings, model=_text(model), mask=mask, metadata=_text(metadata), skip=skip, rules=rules)
 
 
 def _text(path: Path | None) -> str | None:

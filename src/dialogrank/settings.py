@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.flags.rule import Rule
 from dialogrank.formats.options import ReadOptions
 from dialogrank.masking.kinds import Mask, simplest
 from dialogrank.salience.settings import SalienceSettings
@@ -27,9 +28,12 @@ class Settings:
     metadata: str | None = None  # The path of a table to join by conversation id.
     skip: tuple[str, ...] = ()  # The names of analyses to leave out.
     themes: ThemeSettings = field(default_factory=ThemeSettings)
+    rules: tuple[Rule, ...] = ()  # Beside the built-in ones. `read_rules` reads a file of them.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mask", simplest(self.mask))
+        rules = (Rule(**rule) if isinstance(rule, Mapping) else rule for rule in self.rules)
+        object.__setattr__(self, "rules", tuple(rules))
         names = self.skip.split(",") if isinstance(self.skip, str) else self.skip
         object.__setattr__(self, "skip", tuple(sorted({name.strip().lower() for name in names} - {""})))
 

@@ -97,7 +97,7 @@ def named_in(folder):
 
 
 def words_in(folder):
-    return sorted(tables_in(folder)["conversations"]["word_count"].to_pylist())
+    return sorted(pq.read_table(folder / "conversations")["word_count"].to_pylist())
 
 
 def test_ids_and_file_names_are_masked_and_commands_take_the_originals(command, recordings, tmp_path):

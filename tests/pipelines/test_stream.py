@@ -282,7 +282,8 @@ def test_a_redeploy_keeps_calls_whole_with_their_masking_and_alerts(watched, out
         process.terminate()
         assert process.wait(120) == 0
     write_lines(watched / "after.jsonl", after)
-    assert json.loads(run(*arguments, "--until-idle", 0).stdout)["term"] == "speak to a manager"
+    alerts = map(json.loads, run(*arguments, "--until-idle", 0).stdout.splitlines())
+    assert [alert["term"] for alert in alerts if alert["kind"] == "watch"] == ["speak to a manager"]
     settings = dialogrank.SalienceSettings(watch=("speak to a manager",))
     assert_same_rows(
         tables_in(out), dialogrank.analyze(before + after, dialogrank.load_index(index), settings=settings)

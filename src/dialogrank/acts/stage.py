@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.acts.cues import Links, describe, hear, link
 from dialogrank.acts.decoder import DECIDED, EMITTED, NEW, SCORED, Decoded
@@ -75,7 +76,7 @@ class ActStage:
         header, offsets = self.model.header, ragged.offsets_from(decoded.word_counts)
         first, last = decoded.members[offsets[:-1]], decoded.members[offsets[1:] - 1]
         foreign = not_english(forms, chunk.spellings.indices.to_numpy(), links.earliest[last], links.latest[last] + 1)
-        classes = pa.array(decoded.classes, mask=foreign)
+        classes = pa.array(self._as_marked(decoded.classes, chunk.words.field("word").take(last)), mask=foreign)
         return chunk.table(
             ACTS,
             np.searchsorted(chunk.offsets, first, "right") - 1,
@@ -89,6 +90,14 @@ class ActStage:
             confidence=pa.array(self.model.confidences(decoded.probabilities), mask=foreign),
             text=chunk.texts(decoded.members, offsets),
         ).take(np.argsort(first, kind="stable"))
+
+    def _as_marked(self, classes: np.ndarray, last_words: pa.Array) -> np.ndarray:
+        """What ends in a question mark is no statement, however it is worded."""
+        names = self.model.header.classes
+        if not {"statement", "question"} <= set(names):
+            return classes
+        is_marked = pc.ends_with(last_words, "?").to_numpy(zero_copy_only=False)
+        return np.where(is_marked & (classes == names.index("statement")), names.index("question"), classes)
 
 
 def _flat(lists: pa.ListArray) -> np.ndarray:

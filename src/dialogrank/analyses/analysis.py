@@ -51,7 +51,8 @@ class Analysis:
     branch: str
     stage: Callable[[Settings, "Index"], Any]  # Makes its `Stage`. In the acts branch the index is None.
     tables: Mapping[str, pa.Schema] = field(default_factory=dict)
-    # Earlier analyses of its branch. `advance` then takes a third argument: the rows that they made of the same chunk.
+    # Earlier analyses. `advance` then takes a third argument: what they made of the same chunk, which may include
+    # things that are not output tables. One of the other branch is run again in this one, so it may not use the index.
     needs: tuple[str, ...] = ()
     # Columns that it adds to their tables. Its stage gives these, and any that it revises, row for row with theirs.
     columns: Mapping[str, pa.Schema] = field(default_factory=dict)

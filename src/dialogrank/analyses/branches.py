@@ -19,8 +19,12 @@ class Branch:
     """The chosen analyses of one branch, or of all of them."""
 
     def __init__(self, settings: Settings, index: "Index | None", names: tuple[str, ...] = BRANCHES) -> None:
-        chosen = (analysis for analysis in chosen_analyses(settings) if analysis.branch in names)
-        self._stages = [(analysis, analysis.stage(settings, cast("Index", index))) for analysis in chosen]
+        chosen, needed = chosen_analyses(settings), set[str]()
+        for analysis in reversed(chosen):
+            if analysis.branch in names or analysis.name in needed:
+                needed |= {analysis.name, *analysis.needs}
+        self._stages = [(each, each.stage(settings, cast("Index", index))) for each in chosen if each.name in needed]
+        self._names = names
 
     def advance(self, chunk: Chunk, state: Tables) -> tuple[Rows, Tables]:
         """The rows that `chunk` finishes, and the next state. The first state is empty."""
@@ -30,14 +34,18 @@ class Branch:
 
     def _advance_piece(self, chunk: Chunk, state: Tables) -> Rows:
         rows: Rows = {}
+        own: set[str] = set()
         for analysis, stage in self._stages:
             inputs = [rows] if analysis.needs else []
             made, state[analysis.name] = run_stage(stage, chunk, state.get(analysis.name), *inputs)
-            rows |= {
-                name: _side_by_side(rows[name], table) if name in analysis.columns else table
-                for name, table in made.items()
-            }
-        return {name: conform(table, TABLES[name]) for name, table in rows.items()}
+            for name, table in made.items():
+                if name in analysis.columns:
+                    rows[name] = _side_by_side(rows[name], table)
+                else:
+                    rows[name] = pa.concat_tables([rows[name], table]) if name in rows else table
+            if analysis.branch in self._names:
+                own |= made.keys() & TABLES.keys()
+        return {name: conform(table, TABLES[name]) for name, table in rows.items() if name in own}
 
 
 def _side_by_side(left: pa.Table, right: pa.Table) -> pa.Table:

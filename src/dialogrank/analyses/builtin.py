@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 from dialogrank.acts.schema import ACTS as ACTS_TABLE
 from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis, Learner, Scope
 from dialogrank.analyses.stage import Rows, Stage
+from dialogrank.flags.schema import FLAGS
+from dialogrank.questions import schema as questions
 from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
+from dialogrank.sentiment import schema as sentiment
 from dialogrank.settings import Settings
 from dialogrank.speakers.schema import SPEAKERS
 from dialogrank.themes.schema import THEME_COLUMNS
@@ -70,6 +73,31 @@ def _acts_models(settings: Settings) -> dict[str, str]:
     return {"model": load_model(settings.model).version}
 
 
+def _sentiment_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.sentiment.stage import SentimentStage
+
+    return SentimentStage()
+
+
+def _speaker_sentiment_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.sentiment.speakers import SpeakerSentimentStage
+
+    return SpeakerSentimentStage()
+
+
+def _question_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.questions.stage import QuestionStage
+
+    return QuestionStage()
+
+
+def _flag_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.flags.file import rules_in_force
+    from dialogrank.flags.stage import FlagStage
+
+    return FlagStage(rules_in_force(settings.rules))
+
+
 BUILTIN = (
     Analysis("salience", SALIENCE, _salience_stage, SALIENCE_TABLES, essential=True, binds=_salience_binds),
     Analysis("utterances", SALIENCE, _utterance_stage, {"utterances": UTTERANCES}, essential=True),
@@ -83,4 +111,27 @@ BUILTIN = (
         learner=_theme_learner,
     ),
     Analysis("acts", ACTS, _acts_stage, {"acts": ACTS_TABLE, "speakers": SPEAKERS}, models=_acts_models),
+    Analysis(
+        "questions",
+        ACTS,
+        _question_stage,
+        {"questions": questions.QUESTIONS},
+        needs=("acts",),
+        columns={"speakers": questions.SPEAKER_COLUMNS},
+    ),
+    Analysis(
+        "sentiment",
+        SALIENCE,
+        _sentiment_stage,
+        needs=("utterances",),
+        columns={"utterances": sentiment.UTTERANCE_COLUMNS},
+    ),
+    Analysis(
+        "speaker-sentiment",
+        ACTS,
+        _speaker_sentiment_stage,
+        needs=("acts", "sentiment"),
+        columns={"speakers": sentiment.SPEAKER_COLUMNS},
+    ),
+    Analysis("flags", ACTS, _flag_stage, {"flags": FLAGS}, needs=("sentiment",)),
 )

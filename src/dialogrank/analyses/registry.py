@@ -15,8 +15,8 @@ TABLES: dict[str, pa.Schema] = {}  # The declared schema of each output table, w
 def register(analysis: Analysis) -> None:
     if analysis.name in ANALYSES or TABLES.keys() & analysis.tables.keys():
         raise ValueError(f"the name {analysis.name!r}, or one of its tables, is taken")
-    if any(name not in ANALYSES or ANALYSES[name].branch != analysis.branch for name in analysis.needs):
-        raise ValueError(f"{analysis.name} can only need analyses that come before it in its own branch")
+    if not ANALYSES.keys() >= set(analysis.needs):
+        raise ValueError(f"{analysis.name} can only need analyses that come before it")
     ANALYSES[analysis.name] = analysis
     _declare_tables()
 

@@ -28,7 +28,7 @@ def _hash_slices(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return hashes
 
 
-def mix_hashes(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+def mix_hashes(first: np.ndarray, *others: np.ndarray | np.uint64) -> np.ndarray:
     """One hash of several uint64 columns, of which the first is already a hash."""
     mixed = first
     for column in others:

@@ -70,6 +70,12 @@ def part_names(parts: pa.Table | pa.RecordBatch) -> pa.Array | pa.ChunkedArray:
     return pc.binary_join_element_wise(parts["conversation_id"], parts["part"].cast(pa.string()), "/")
 
 
+def speaker_names(rows: pa.Table | pa.RecordBatch) -> pa.Array | pa.ChunkedArray:
+    """One string for each row's `KEY` and speaker."""
+    columns = (rows[name].cast(pa.string()) for name in (*KEY.names, "speaker"))
+    return pc.binary_join_element_wise(*columns, "\0", null_handling="skip")
+
+
 @dataclass(frozen=True)
 class Chunk:
     """One row of `PARTS` for each conversation part that has news.

@@ -111,7 +111,7 @@ def _meets(conversations: pa.Table, condition: str) -> np.ndarray:
     name, equals, wanted = (piece.strip() for piece in condition.partition("="))
     if not equals or not name.removesuffix("!"):
         raise DialogrankError(f"a condition looks like queue=billing or queue!=billing, not {condition!r}")
-    values = _column(conversations, name.removesuffix("!").strip())
+    values = column_of(conversations, name.removesuffix("!").strip())
     lowered, whole = pc.utf8_lower(values), pc.utf8_lower(pa.array([wanted]))
     # A value may have a comma in it, as "Lee, Ann" does.
     choices = (
@@ -128,7 +128,7 @@ def _meets(conversations: pa.Table, condition: str) -> np.ndarray:
     return ~matches if name.endswith("!") else matches
 
 
-def _column(conversations: pa.Table, name: str) -> pa.Array:
+def column_of(conversations: pa.Table, name: str) -> pa.Array:
     metadata = conversations["metadata"].combine_chunks()
     carried = pc.unique(metadata.keys).to_pylist()
     own = [column for column in SLICE_COLUMNS if column not in ("metadata", "started_at")]

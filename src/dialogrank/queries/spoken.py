@@ -10,8 +10,9 @@ from dialogrank.arrays import ragged
 from dialogrank.arrays.hashing import mix_hashes
 from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
-from dialogrank.queries.counts import Counts, find, find_parts, number_terms, read_counts
+from dialogrank.queries.counts import Counts, find_parts, number_terms, read_counts
 from dialogrank.queries.index import aliases_in_force
+from dialogrank.queries.people import is_said_by, voices
 from dialogrank.salience.aliases import alias_texts
 from dialogrank.salience.terms import is_content
 from dialogrank.salience.tokens import phrase_candidates, tokenize_texts
@@ -61,23 +62,3 @@ def is_one_of(output: Output, acts: Sequence[str]) -> pc.Expression:
         )
     wanted = [known[act.lower()] for act in acts]
     return pc.field("act").isin(wanted) | pc.field("basic_act").isin(wanted)
-
-
-def is_said_by(said: pa.Table, speakers: pa.Table) -> np.ndarray:
-    """Whether each row is from one of the `speakers`, who are each of one conversation."""
-    ours, theirs = (
-        find_parts(rows, speakers) << 32 | find(rows["speaker"], speakers["speaker"]) for rows in (said, speakers)
-    )
-    return find(ours, theirs) >= 0
-
-
-def voices(output: Output, role: str) -> pa.Table:
-    """The speakers with this role or name."""
-    table = "utterances" if "acts" in output.settings.skip else "speakers"
-    speakers = output.table(table, [*KEY.names, "speaker", "role"])
-    has_role, has_name = (pc.equal(pc.utf8_lower(speakers[name]), role.lower()) for name in ("role", "speaker"))
-    found = speakers.filter(pc.or_kleene(has_role, has_name))
-    if not len(found):
-        known = pc.unique(pc.coalesce(speakers["role"], speakers["speaker"])).drop_null()[:12].to_pylist()
-        raise DialogrankError(f"no speaker has the role or name {role!r}; there are: {', '.join(known) or 'none'}")
-    return found

@@ -9,7 +9,7 @@ import pyarrow as pa
 from dialogrank.queries.chance import Comparison
 from dialogrank.queries.counts import Counts, find, find_parts, run_settings
 from dialogrank.queries.theme_trends import ThemeChange
-from dialogrank.salience.families import stems
+from dialogrank.salience.inflections import stems
 from dialogrank.salience.movers import Usage, find_movers, index_usage, is_one_sided, with_index_terms
 from dialogrank.salience.tokens import tokenize_texts
 from dialogrank.storage.output import Output

@@ -11,8 +11,8 @@ from dialogrank.encoder import load_encoder
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import find, find_parts
 from dialogrank.queries.index import index_themes
+from dialogrank.queries.people import voices
 from dialogrank.queries.slices import SLICE_COLUMNS, Slice, latest_period
-from dialogrank.queries.spoken import voices
 from dialogrank.queries.theme_trends import theme_changes
 from dialogrank.storage.output import Output
 from dialogrank.themes.custom import CustomThemes

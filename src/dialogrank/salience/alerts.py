@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.arrays.hashing import hash_strings, mix_hashes
+from dialogrank.data.chunk import Chunk
 from dialogrank.salience.calibration import NEVER, allowance, insistence
 from dialogrank.salience.carried import numbers
 from dialogrank.salience.index import SalienceModel
@@ -145,7 +146,7 @@ class Alerter:
         named_at[strayed], has_alerted[strayed] = times, True
         named = {name: state[f"lead_{name}"].take(strayed) for name in ("term", "speaker", "quote")}
         levels = {"score": novelty[strays], "threshold": np.full(len(strays), threshold)}
-        table = _alerts(speech, strayed, limits[strayed], "novelty", time=times, **named, **levels)
+        table = alert_rows(speech.chunk, strayed, limits[strayed], "novelty", time=times, **named, **levels)
         return table, state | {"has_alerted": pa.array(has_alerted), "novelty_alert_time": pa.array(named_at)}
 
 
@@ -161,8 +162,8 @@ def word_alerts(
     words, none = speech.words[entries], pa.nulls(len(entries), pa.float64())
     if not len(words):
         return ALERTS.empty_table()
-    return _alerts(
-        speech,
+    return alert_rows(
+        speech.chunk,
         speech.stream.rows[entries],
         speech.stream.numbers[entries],
         kind,
@@ -175,10 +176,10 @@ def word_alerts(
     )
 
 
-def _alerts(speech: Speech, rows: np.ndarray, positions: np.ndarray, kind: str, **columns: pa.Array) -> pa.Table:
+def alert_rows(chunk: Chunk, rows: np.ndarray, positions: np.ndarray, kind: str, **columns: pa.Array) -> pa.Table:
     """An alert's id comes from its conversation, its position there, its kind and its term."""
     kinds = pa.repeat(kind, len(rows))
     what = hash_strings(pc.binary_join_element_wise(kinds, columns["term"], " "))
-    ids = mix_hashes(part_hashes(speech.chunk.parts)[rows], positions.astype(np.uint64), what)
+    ids = mix_hashes(part_hashes(chunk.parts)[rows], positions.astype(np.uint64), what)
     names = pa.array([f"{number:016x}" for number in ids.tolist()], pa.string())
-    return speech.chunk.table(ALERTS, rows, alert_id=names, kind=kinds, **columns)
+    return chunk.table(ALERTS, rows, alert_id=names, kind=kinds, **columns)

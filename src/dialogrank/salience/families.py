@@ -2,17 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
-import Stemmer
 
 from dialogrank.encoder import shipped_encoder
+from dialogrank.salience.inflections import stems
 from dialogrank.salience.terms import is_content, is_phrase
 
 MAX_TERMS = 50_000  # The commonest.
 SAME_WORD = 0.6  # The cosine below which one stem is a coincidence, as in `universe` and `university`.
-
-
-def stems(words: list[str]) -> list[str]:
-    return Stemmer.Stemmer("english", 0).stemWords(words)
 
 
 def family_heads(terms: pa.Table) -> np.ndarray:

@@ -39,7 +39,7 @@ ALERTS = keyed_schema(
     score=pa.float64(),  # Null, like `threshold`, for a watched term.
     threshold=pa.float64(),
     quote=pa.string(),
-    kind=pa.string(),  # "saliency" or "watch".
+    kind=pa.string(),  # "saliency", "watch" or "rule".
 )
 TOPICS = keyed_schema(start=pa.float64(), end=pa.float64(), terms=pa.list_(pa.string()))
 

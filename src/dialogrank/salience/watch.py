@@ -1,4 +1,4 @@
-"""Finds the terms of a watch list, which may be several words long and may be for one role only."""
+"""Finds the terms of a watch list, in any inflection. One may be several words long, and may be for one role only."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,11 @@ from dialogrank.arrays import ragged
 from dialogrank.arrays.hashing import hash_strings, mix_hashes
 from dialogrank.errors import DialogrankError
 from dialogrank.salience.carried import join, list_of, pack
+from dialogrank.salience.inflections import roots
 from dialogrank.salience.keys import KeyTable
 from dialogrank.salience.speech import RECENT_WORDS, Speech
-from dialogrank.salience.tokens import tokenize_texts
+from dialogrank.salience.terms import is_phrase, word_keys
+from dialogrank.salience.tokens import Tokens, tokenize_texts
 
 HEARD = list_of(key=pa.uint64(), clock=pa.float64())
 _FOR_ROLE = re.compile(r"([^\W\d][^:]*):(.*\w.*)")
@@ -30,9 +32,10 @@ class WatchList:
             if not 0 < size <= RECENT_WORDS:
                 raise DialogrankError(f"cannot watch {listed[number]!r}: a term has 1 to {RECENT_WORDS} whole words")
             groups[parsed[number][0].strip().lower(), size].append(number)
-        self._last_words = KeyTable(np.unique(tokens.keys[tokens.offsets[1:] - 1]))
+        keys = _root_keys(tokens)
+        self._last_words = KeyTable(np.unique(keys[tokens.offsets[1:] - 1]))
         self._groups = [
-            (role, size, np.array(rows), KeyTable(_run_keys(tokens.keys, tokens.offsets[1:][rows] - 1, size)))
+            (role, size, np.array(rows), KeyTable(_run_keys(keys, tokens.offsets[1:][rows] - 1, size)))
             for (role, size), rows in groups.items()
         ]
 
@@ -59,13 +62,14 @@ class WatchList:
         return entries[alerts], terms[alerts], pack(HEARD, offsets, key=keys[is_kept], clock=clock[is_kept])
 
     def _find(self, speech: Speech) -> tuple[np.ndarray, np.ndarray]:
-        tokens, ends = speech.tokens, np.flatnonzero(self._last_words.find(speech.stream.keys) >= 0)
+        tokens, keys = speech.tokens, _root_keys(speech.tokens)
+        ends = np.flatnonzero((self._last_words.find(keys[speech.entries]) >= 0) & ~is_phrase(speech.stream.keys))
         if not len(ends):
             return ends, ends
         # A speaker's words are read on their own, so that another's "mm-hmm" does not break a phrase.
         voices = ragged.owners(tokens.offsets) << 32 | speech.channels[tokens.words]
         order = np.argsort(voices, kind="stable")
-        keys, voices, words = tokens.keys[order], voices[order], tokens.words[order]
+        keys, voices, words = keys[order], voices[order], tokens.words[order]
         last = np.argsort(order)[speech.entries[ends]]
         who = [pc.utf8_lower(speech.chunk.words.field(name).take(speech.words[ends])) for name in ("role", "speaker")]
         found = []
@@ -80,6 +84,10 @@ class WatchList:
         entries, terms = np.concatenate(found, axis=1)
         order = np.argsort(entries, kind="stable")
         return entries[order], terms[order]
+
+
+def _root_keys(tokens: Tokens) -> np.ndarray:
+    return word_keys(pa.array(roots(tokens.lexicon.to_pylist()), pa.string()))[tokens.forms]
 
 
 def _run_keys(keys: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:

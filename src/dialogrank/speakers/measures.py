@@ -4,17 +4,20 @@ import numpy as np
 
 from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.arrays.kernels import kernel
+from dialogrank.data.chunk import Timing
+from dialogrank.sequencing.words import TURN_GAP_SECONDS
 
 BREATH = 0.5  # A speaker who goes on within this many seconds has not stopped.
 OVERLAP = 0.25  # Starting less than this before the other has finished is ordinary turn-taking.
 DEAD_AIR = 2.0
 MONOLOGUE_PAUSE = 5.0
-ANSWER_WORDS = 30
 
-_STATEMENT, _QUESTION, _BACKCHANNEL, _, _DISRUPTION = range(len(BASIC_ACTS))
+_STATEMENT, _, _BACKCHANNEL, _, _DISRUPTION = range(len(BASIC_ACTS))
+_WORD_TIMED, _ESTIMATED = int(Timing.WORD), int(Timing.ESTIMATED)
 UNKNOWN = -1
 
-# A speaker's running figures. All zeros is one who has not spoken.
+# A speaker's running figures. All zeros is one who has not spoken. Checkpoints hold them by position, so new ones
+# go at the end.
 FIGURES = np.dtype(
     [
         (name, "<f8")
@@ -22,7 +25,8 @@ FIGURES = np.dtype(
             *("heard_words", "decided_words", "counted_words", "talk_time", "silence", "last_end"),
             *("turns", "has_floor", "floor_end", "broke_off", "interruptions_made", "interruptions_suffered"),
             *("monologue_start", "monologue_words", "longest_monologue", "longest_monologue_words"),
-            *("open_questions", "question_end", "answer_by", "unanswered_questions"),
+            *(f"unused_{number}" for number in range(4)),
+            *("message_start", "responses", "response_seconds", "own_starts"),
         )
     ]
 )
@@ -38,12 +42,13 @@ def tally_acts(
     word_counts: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
+    timings: np.ndarray,
+    opens_turn: np.ndarray,
 ) -> None:
     """Takes each part's acts in the order of their first words. `seats` are their speakers' rows in `tallies`."""
     for part in range(len(act_offsets) - 1):
-        everyone = range(speaker_offsets[part], speaker_offsets[part + 1])
-        floor, said, quiet_since, has_questions = -1, 0.0, 0.0, True
-        for seat in everyone:
+        floor, said, quiet_since = -1, 0.0, 0.0
+        for seat in range(speaker_offsets[part], speaker_offsets[part + 1]):
             said += tallies[seat].counted_words
             quiet_since = max(quiet_since, tallies[seat].last_end)
             if tallies[seat].has_floor:
@@ -57,26 +62,17 @@ def tally_acts(
 
             if said and start - quiet_since >= DEAD_AIR:
                 own.silence += start - quiet_since
+            # With no times, each turn is put a fixed gap after the last. Any other start came from the transcript.
+            own.own_starts += opens_turn[act] and said > 0 and abs(start - quiet_since - TURN_GAP_SECONDS) > 1e-3
             goes_on = own.counted_words > 0 and start - own.last_end < BREATH
             own.talk_time += max(end - (own.last_end if goes_on else start), 0.0)
             own.last_end = max(own.last_end, end)
             quiet_since = max(quiet_since, end)
 
-            if has_questions:
-                has_questions = False
-                for other in everyone:
-                    asker = tallies[other]
-                    if said > asker.answer_by:
-                        asker.unanswered_questions += asker.open_questions
-                        asker.open_questions = 0.0
-                    elif other != seat and end >= asker.question_end and kind in (_STATEMENT, _BACKCHANNEL):
-                        asker.open_questions = 0.0
-                    has_questions |= asker.open_questions > 0
             said += words
             own.counted_words += words
-            if kind == _QUESTION:
-                own.open_questions += 1
-                own.question_end, own.answer_by, has_questions = end, said + ANSWER_WORDS, True
+            if opens_turn[act] or not goes_on:
+                own.message_start = start
 
             # A lone "right" in the middle of someone's sentence is listening, whichever act it was taken for.
             if kind == _BACKCHANNEL or (words == 1 and floor >= 0 and floor != seat and end < tallies[floor].floor_end):
@@ -84,11 +80,17 @@ def tally_acts(
             is_fresh = floor == seat and start - own.floor_end >= MONOLOGUE_PAUSE
             if floor != seat:
                 holder = tallies[floor if floor >= 0 else seat]
-                cuts_in = start < holder.floor_end + (BREATH if holder.broke_off else -OVERLAP)
+                # Captions follow each other with no gap, and an estimated end says nothing of overlap.
+                margin = BREATH if holder.broke_off and timings[act] == _WORD_TIMED else -OVERLAP
+                cuts_in = timings[act] != _ESTIMATED and start < holder.floor_end + margin
                 if floor >= 0 and cuts_in and not (own.floor_end and start - own.floor_end < BREATH):
                     own.interruptions_made += 1
                     holder.interruptions_suffered += 1
-                if end >= holder.floor_end:
+                if end >= holder.floor_end or timings[act] == _ESTIMATED:
+                    since = holder.message_start if timings[act] == _ESTIMATED else holder.floor_end
+                    if floor >= 0:
+                        own.responses += 1
+                        own.response_seconds += max(start - since, 0.0)
                     holder.has_floor = 0.0
                     floor, own.has_floor, is_fresh = seat, 1.0, True
                     own.turns += 1

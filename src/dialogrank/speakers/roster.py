@@ -8,13 +8,15 @@ import pyarrow.compute as pc
 
 from dialogrank.acts.schema import BASIC_ACTS
 from dialogrank.arrays import ragged
-from dialogrank.arrays.packed import pack_records, unpack_records
-from dialogrank.data.chunk import KEY, Chunk
+from dialogrank.arrays.packed import pack_records, unpack_records, widened
+from dialogrank.data.chunk import KEY, Chunk, speaker_names
 from dialogrank.speakers.measures import FIGURES, UNKNOWN, tally_acts
+from dialogrank.speakers.schema import ORDERED_ACT
 
-WAITING_WORD = pa.struct({"channel": pa.int32(), "word_index": pa.int32()})
+_PLACE = {"channel": pa.int32(), "word_index": pa.int32()}
+WAITING_WORD = pa.struct({**_PLACE, "timing": pa.int8(), "opens_turn": pa.bool_()})
 WAITING_ACT = pa.struct(
-    [*WAITING_WORD, ("word_count", pa.int32()), ("start", pa.float64()), ("end", pa.float64()), ("kind", pa.int32())]
+    {**_PLACE, **{name: ORDERED_ACT[name].type for name in ("word_count", "start", "end", "kind", "text")}}
 )
 
 
@@ -35,14 +37,14 @@ class Roster:
         everyone = ragged.append(known, ragged.as_lists(np.searchsorted(firsts, chunk.offsets), newcomers))
         self.speakers, self.offsets = everyone.flatten(), ragged.offsets_of(everyone)
         self.parts = ragged.owners(self.offsets)
-        self.tallies = unpack_records(self.speakers.field("tally"), FIGURES)
+        self.tallies = unpack_records(widened(self.speakers.field("tally"), FIGURES), FIGURES)
         self.classes = self.speakers.field("classes").flatten().to_numpy().reshape(-1, class_count).copy()
         self.tallies["heard_words"] += self._sum(self.offsets[chunk.owners] + chunk.column("channel"))
 
     def admit(self, acts: pa.Table, classes: Sequence[str]) -> pa.ListArray:
         """Counts newly decided acts by class, and returns them as `WAITING_ACT`, by part."""
         names = self.chunk.parts.select(KEY.names).take(self.parts).append_column("speaker", self.speakers.field(0))
-        seats = pc.index_in(_speaker_keys(acts), _speaker_keys(names)).to_numpy().astype(np.int64)
+        seats = pc.index_in(speaker_names(acts), speaker_names(names)).to_numpy().astype(np.int64)
         self.tallies["decided_words"] += self._sum(seats, acts["word_count"].to_numpy())
         own = pc.index_in(acts["act"], pa.array(classes)).fill_null(UNKNOWN).to_numpy()
         np.add.at(self.classes, (seats[own != UNKNOWN], own[own != UNKNOWN]), 1)
@@ -51,11 +53,15 @@ class Roster:
         columns = [pa.array(seats - self.offsets[parts], pa.int32())]
         columns += [acts[name].combine_chunks() for name in ("word_index", "word_count", "start", "end")]
         columns.append(pc.index_in(acts["basic_act"], pa.array(BASIC_ACTS)).fill_null(UNKNOWN).combine_chunks())
+        columns.append(acts["text"].combine_chunks())
         by_part = pa.StructArray.from_arrays(columns, fields=list(WAITING_ACT)).take(np.argsort(parts, kind="stable"))
         return ragged.as_lists(ragged.offsets_for(parts, len(self.chunk)), by_part)
 
-    def tally(self, words: pa.ListArray, acts: pa.ListArray) -> tuple[pa.ListArray, pa.ListArray]:
-        """Tallies the acts that begin before their part's first undecided word. Returns the words and acts left."""
+    def tally(self, words: pa.ListArray, acts: pa.ListArray) -> tuple[pa.ListArray, pa.ListArray, pa.ListArray]:
+        """Tallies the acts that begin before their part's first undecided word.
+
+        Returns them as `ORDERED_ACT`, and then the words and acts that are left.
+        """
         word_parts, word_seats, word_index = self._locate(words)
         act_parts, act_seats, act_index = self._locate(acts)
         stops = ragged.offsets_of(words)[1:]
@@ -72,12 +78,19 @@ class Roster:
         ready = np.flatnonzero(is_ready)
         ready = ready[np.argsort(first_words[ready], kind="stable")]
 
-        flat = acts.flatten()
-        columns = (flat.field(name).to_numpy()[ready] for name in ("kind", "word_count", "start", "end"))
-        by_part = ragged.offsets_for(act_parts[ready], len(stops))
-        tally_acts(self.tallies, self.offsets, by_part, act_seats[ready], *columns)
-        waiting_acts = ragged.select(flat, ragged.offsets_of(acts), ~is_ready)
-        return ragged.slices(words.flatten(), ready_until, stops), waiting_acts
+        flat, by_part = acts.flatten(), ragged.offsets_for(act_parts[ready], len(stops))
+        taken, firsts = flat.take(ready), words.flatten().take(first_words[ready])
+        columns = [taken.field(name).to_numpy() for name in ("kind", "word_count", "start", "end")]
+        columns.append(firsts.field("timing").fill_null(0).to_numpy())
+        columns.append(firsts.field("opens_turn").fill_null(False).to_numpy(zero_copy_only=False))
+        tally_acts(self.tallies, self.offsets, by_part, act_seats[ready], *map(ragged.frozen, columns))
+        who = {name: self.speakers.field(name).take(act_seats[ready]) for name in ("speaker", "role")}
+        fields = [who[name] if name in who else taken.field(name) for name in ORDERED_ACT.names]
+        return (
+            ragged.as_lists(by_part, pa.StructArray.from_arrays(fields, fields=list(ORDERED_ACT))),
+            ragged.slices(words.flatten(), ready_until, stops),
+            ragged.select(flat, ragged.offsets_of(acts), ~is_ready),
+        )
 
     def as_state(self) -> pa.ListArray:
         rows = _speaker_rows(self.speakers.type, self.speakers.flatten()[:2], self.tallies, self.classes)
@@ -94,9 +107,4 @@ class Roster:
 
 def _speaker_rows(kind: pa.StructType, names: list[pa.Array], tallies: np.ndarray, classes: np.ndarray) -> pa.Array:
     counts = pa.FixedSizeListArray.from_arrays(classes.ravel(), classes.shape[1])
-    return pa.StructArray.from_arrays([*names, pack_records(tallies), counts], fields=list(kind))
-
-
-def _speaker_keys(rows: pa.Table | pa.RecordBatch) -> pa.Array:
-    columns = (rows[name].cast(pa.string()) for name in (*KEY.names, "speaker"))
-    return pc.binary_join_element_wise(*columns, "\0", null_handling="skip")
+    return pa.StructArray.from_arrays([*names, pack_records(tallies).cast(pa.binary()), counts], fields=list(kind))

@@ -23,5 +23,19 @@ SPEAKERS = keyed_schema(
     act_counts=pa.map_(pa.string(), pa.int64()),  # By the model's own classes.
     interruptions_made=pa.int64(),
     interruptions_suffered=pa.int64(),
-    unanswered_questions=pa.int64(),
+    response_time=pa.float64(),
+)
+
+# An act among all those of its part, in the order of their first words. `kind` is its place in `BASIC_ACTS`, or -1.
+ORDERED_ACT = pa.struct(
+    {
+        "channel": pa.int32(),
+        "speaker": pa.string(),
+        "role": pa.string(),
+        "word_count": pa.int32(),
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "kind": pa.int32(),
+        "text": pa.string(),
+    }
 )

@@ -1,28 +1,19 @@
 """Reads a user's file of themes."""
 
 import os
-import re
-import tomllib
 
 from dialogrank.errors import DialogrankError
-from dialogrank.formats.settings_file import read_settings_file
+from dialogrank.formats.toml_file import TomlFile
 from dialogrank.themes.settings import CustomTheme, slug
 
 _LISTS = ("replaces", "examples")
-_BARE_HEADING = re.compile(r"""(?m)^[ \t]*\[[ \t]*([^\[\]"'\n][^\[\]"\n]*?)[ \t]*\][ \t]*(#.*)?$""")
 
 
 def read_themes(path: str | os.PathLike[str]) -> tuple[CustomTheme, ...]:
     """Each table of the TOML file is a theme, with the found themes that it `replaces`, or `examples`, or both."""
-    text = read_settings_file(path)
-    try:
-        tables = tomllib.loads(_BARE_HEADING.sub(r'["\1"]', text))  # TOML wants quotes round a name with a space.
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise DialogrankError(f"{path}: {error}") from None
-    themes, owners = [], dict[str, str]()
-    for name, table in tables.items():
-        line = next((number for number, line in enumerate(text.split("\n"), 1) if name in line), 1)
-        place = f"{path}, line {line}: {name!r}"
+    file, themes, owners = TomlFile.read(path), [], dict[str, str]()
+    for name, table in file.tables.items():
+        place = file.place(name)
         if not isinstance(table, dict) or not slug(name):
             raise DialogrankError(f"{place} is not a theme; start each with its name in brackets, as in [Refunds]")
         lists = {key.lower(): [value] if isinstance(value, str) else value for key, value in table.items()}

@@ -19,14 +19,18 @@ _WORD_TIMED = int(Timing.WORD)
 
 
 class UtteranceStage:
-    """Gives `utterances`, with every word in exactly one. Speakers who talk at once each keep their own."""
+    """Gives `utterances`, with every word in exactly one. Speakers who talk at once each keep their own.
+
+    The stages that follow can see each part's `unfinished` words.
+    """
 
     state_schema = pa.schema({"unfinished": WORDS})
 
     def advance(self, chunk: Chunk, carried: pa.RecordBatch) -> tuple[Rows, pa.RecordBatch]:
         chunk = chunk.after(carried["unfinished"])
         words = chunk.words
-        columns = [chunk.column(name) for name in ("channel", "start", "end", "clock", "timing", "opens_turn")]
+        names = ("channel", "start", "end", "clock", "timing", "opens_turn", "ends_turn")
+        columns = [chunk.column(name) for name in names]
         columns.append(_ends_sentence(words.field("word")))
         utterance_of, ends, finished = _cut(chunk.offsets, chunk.closed, *columns)
 
@@ -46,7 +50,8 @@ class UtteranceStage:
         )
         waiting = np.flatnonzero(~is_finished)
         unfinished = ragged.as_lists(np.searchsorted(waiting, chunk.offsets), words.take(waiting))
-        return {"utterances": table}, pa.record_batch([unfinished], schema=self.state_schema)
+        made = {"utterances": table, "unfinished": unfinished}
+        return made, pa.record_batch([unfinished], schema=self.state_schema)
 
 
 def _ends_sentence(words: pa.StringArray) -> np.ndarray:
@@ -64,6 +69,7 @@ def _cut(
     clock: np.ndarray,
     timing: np.ndarray,
     opens_turn: np.ndarray,
+    ends_turn: np.ndarray,
     ends_sentence: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each word's utterance; and each utterance's end, and whether no later word could join it."""
@@ -103,6 +109,8 @@ def _cut(
             utterance_of[word] = utterance
             sizes[utterance] += 1
             ends[utterance] = max(ends[utterance], end[word])
+            if ends_turn[word]:
+                turn = word + 1
         if not closed[part]:
             for word in range(turn, stop):
                 utterance = utterance_of[word]

@@ -52,6 +52,7 @@ class Material:
     extra: Sequence[Corpus]
     vocabulary: Lexicon
     header: Header
+    taught: Sequence[Corpus] = ()  # More talk that is labelled in the main one's classes. Every pass shows all of it.
     relabelled: bool = False  # The extra corpora now carry the main one's classes.
 
     @property
@@ -73,7 +74,7 @@ class Material:
     def draw(self, extra_share: float, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Cues and targets for one pass."""
         chance = extra_share * len(self.corpus) / max(sum(map(len, self.extra)), 1)
-        for number, corpus in enumerate([self.corpus, *self.extra], -1):
+        for number, corpus in enumerate([*self.taught, self.corpus, *self.extra], -1 - len(self.taught)):
             if number >= 0 and len(corpus):
                 corpus = corpus.where((rng.random(corpus.conversation.max() + 1) < chance)[corpus.conversation])
             names = self.own_classes(self.extra[number]) if number >= 0 else []

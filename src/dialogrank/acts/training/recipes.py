@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,8 @@ def train_neural(
             vocabulary = build_vocabulary(corpora, settings.least_count, pretrained.words)
             fixed = pretrained.for_tokens(vocabulary)
 
-    material = Material(task.train, extra, vocabulary, header)
+    is_taught = [set(corpus.words["act"].unique().to_pylist()) <= set(header.classes) for corpus in extra]
+    others = [corpus for corpus, taught in zip(extra, is_taught, strict=True) if not taught]
+    material = Material(task.train, others, vocabulary, header, list(compress(extra, is_taught)))
     arrays = fit_neural(material, fixed, learnt_tokens, settings, task.seed, report, base)
     return task.finish(header, vocabulary, arrays)

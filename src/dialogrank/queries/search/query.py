@@ -9,7 +9,7 @@ import pyarrow as pa
 from dialogrank.arrays import ragged
 from dialogrank.errors import DialogrankError
 from dialogrank.salience.aliases import AliasList, alias_texts
-from dialogrank.salience.families import stems
+from dialogrank.salience.inflections import stems
 from dialogrank.salience.terms import is_content, split_terms, word_keys
 
 MAX_CHARACTERS = 1000

@@ -14,11 +14,12 @@ from dialogrank.encoder import Encoder, load_encoder, shipped_encoder
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import find, find_parts
 from dialogrank.queries.index import aliases_in_force, index_terms, index_themes
+from dialogrank.queries.people import is_said_by, voices
 from dialogrank.queries.search.passages import CLOSE_LOOK_BYTES, SCANNED_USES, WHOLE_WORDS, Scan, gather
 from dialogrank.queries.search.query import Query
 from dialogrank.queries.search.scoring import Scores, score
 from dialogrank.queries.slices import WEEK, Slice, periods_of, plausible_dates
-from dialogrank.queries.spoken import is_one_of, is_said_by, voices
+from dialogrank.queries.spoken import is_one_of
 from dialogrank.queries.themes import themed_conversations
 from dialogrank.storage.output import Output
 from dialogrank.themes.stored import about_themes, settings_in_force

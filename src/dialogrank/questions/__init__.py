@@ -1,0 +1,1 @@
+"""Links each question to its answer, or finds that it was left open or was rhetorical."""
