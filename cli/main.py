@@ -6,6 +6,7 @@ It imports anything heavy inside `run`, so that `--help` is instant.
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -58,6 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger().addFilter(lambda record: not record.getMessage().startswith("apitools not found"))
     try:
         arguments.run(arguments)
+    except BrokenPipeError:  # The reader has seen enough, as `head` has.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (DialogrankError, OSError) as error:
         print(f"dialogrank: {error}", file=sys.stderr)
         return 1

@@ -14,8 +14,8 @@ from dialogrank.flags.meaning import LIKE, Examples, likeness
 from dialogrank.flags.phrases import Transcript, phrase_pattern
 from dialogrank.flags.rule import UNANSWERED, Rule
 from dialogrank.salience.keys import opens_run, order_within
-from dialogrank.sentiment.model import HEADS, chance, mood_model
-from dialogrank.sentiment.stage import Moods, inferred_sides
+from dialogrank.sentiment.model import HEADS, chance
+from dialogrank.sentiment.stage import Moods
 from dialogrank.speakers.roles import sides_of, stated_sides
 from dialogrank.utterances.sentences import Sentences
 
@@ -100,14 +100,12 @@ class Matcher:
             found[rule.name] = said.matches(hits, scores[hits])
         return found, known
 
-    def in_questions(self, questions: pa.Table, parts: pa.RecordBatch) -> dict[str, pa.Table]:
-        rules = [rule for rule in self._rules if rule.detects == UNANSWERED]
-        left = questions.filter(pc.equal(questions["status"], UNANSWERED))
+    def in_questions(self, left: pa.Table, parts: pa.RecordBatch) -> dict[str, pa.Table]:
+        """`left` is from `open_questions`."""
+        rules, found = [rule for rule in self._rules if rule.detects == UNANSWERED], dict[str, pa.Table]()
         if not rules or not len(left):
-            return {}
-        # A question is decided late, so its side is judged by its own words, not by what its speaker said meanwhile.
-        sentences, found = Sentences.of(left["text"]), {}
-        said = Said(left, parts, sentences, inferred_sides(mood_model().read(sentences).texts[:, HEADS.index("agent")]))
+            return found
+        said = Said(left, parts, Sentences.of(left["text"]), left["side"].combine_chunks())
         scores = left["confidence"].to_numpy().astype(np.float64).round(2)
         matches = pa.table([said.rows, left["start"], left["speaker"], left["text"], scores], schema=MATCH)
         for rule in rules:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dialogrank.analyses.registry import TABLES
 from dialogrank.analyses.seats import seats_of
 from dialogrank.analyses.stage import Rows
 from dialogrank.arrays import ragged
@@ -15,6 +16,7 @@ from dialogrank.data.chunk import Chunk
 from dialogrank.data.ipc import conform
 from dialogrank.flags.deciding import Clock, Held, decide
 from dialogrank.flags.matching import MATCH, NO_MATCHES, Matcher, Said
+from dialogrank.flags.open_questions import WAITING, open_questions
 from dialogrank.flags.rule import Rule
 from dialogrank.flags.schema import FLAGS
 from dialogrank.salience.alerts import alert_rows
@@ -28,7 +30,13 @@ class FlagStage:
     """A flag comes with its utterance or question. One for something missing comes when its time has run out."""
 
     state_schema = pa.schema(
-        {"start": pa.float64(), "by_turns": pa.bool_(), "speakers": seats_of(lead=pa.string()), "held": pa.list_(_HELD)}
+        {
+            "start": pa.float64(),
+            "by_turns": pa.bool_(),
+            "speakers": seats_of(lead=pa.string()),
+            "questions": WAITING,
+            "held": pa.list_(_HELD),
+        }
     )
 
     def __init__(self, rules: Sequence[Rule]) -> None:
@@ -47,13 +55,16 @@ class FlagStage:
     def flag(
         self, chunk: Chunk, carried: pa.RecordBatch, rows: dict[str, Any], clock: Clock
     ) -> tuple[Rows, list[pa.Array]]:
-        """Reads only the chunk's keys, so stored `utterances` and `questions` can be flagged too."""
+        """Reads only the chunk's keys, so stored rows can be flagged too."""
         said, speakers, found = None, carried["speakers"], dict[str, pa.Table]()
         if moods := rows.get("moods"):
             said = Said(rows["utterances"], chunk.parts, moods.sentences, inferred_sides(moods.agent_odds))
             found, speakers = self._matcher.in_utterances(said, moods, speakers)
+        waiting = carried["questions"]
         if "questions" in rows:
-            for name, matches in self._matcher.in_questions(rows["questions"], chunk.parts).items():
+            people = conform(rows["speakers"], TABLES["speakers"])
+            left, waiting = open_questions(rows["questions"], people, waiting, chunk.parts, clock.closed)
+            for name, matches in self._matcher.in_questions(left, chunk.parts).items():
                 found[name] = pa.concat_tables([found.get(name, NO_MATCHES), matches])
 
         held, flags, alerts = _unpacked(carried["held"]), [FLAGS.empty_table()], []
@@ -69,7 +80,7 @@ class FlagStage:
                 firsts, own["alerted"] = _first_of_each(raised, own.get("alerted", NO_MATCHES))
                 alerts.append(_alert_rows(chunk, rule, firsts))
         made = {"flags": pa.concat_tables(flags)} | ({"alerts": pa.concat_tables(alerts)} if alerts else {})
-        return made, [speakers, carried["held"] if clock.closed.all() else _packed(held, len(chunk))]
+        return made, [speakers, waiting, carried["held"] if clock.closed.all() else _packed(held, len(chunk))]
 
 
 def _settled(chunk: Chunk, by_turns: pa.Array, unfinished: pa.ListArray) -> np.ndarray:

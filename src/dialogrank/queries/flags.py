@@ -52,8 +52,9 @@ def apply_rules(output: Output, conversations: pa.Table, rules: Sequence[Rule]) 
     named = {rule.name for rule in rules}
     others = [replace(rule, enabled=False) for rule in rules_in_force() if rule.name not in named]
     flagging, reading = FlagStage([*others, *(replace(rule, alert=False) for rule in rules)]), SentimentStage()
-    said, asked = output.table("utterances"), output.table("questions")
-    rows, asked_in = find_parts(said, conversations), find_parts(asked, conversations)
+    said, tables = output.table("utterances"), {name: output.table(name) for name in ("questions", "speakers")}
+    rows = find_parts(said, conversations)
+    beside = {name: (table, find_parts(table, conversations)) for name, table in tables.items()}
     order = np.lexsort((said["word_index"].to_numpy(), rows))[np.count_nonzero(rows < 0) :]
     said, offsets = said.take(order), ragged.offsets_for(rows[order], len(conversations))
     batches = ragged.offsets_from(said["word_count"].to_numpy())[offsets[:-1]] // CHUNK_WORDS
@@ -65,7 +66,8 @@ def apply_rules(output: Output, conversations: pa.Table, rules: Sequence[Rule]) 
         blank = pa.record_batch(
             [pa.nulls(len(parts), kind) for kind in flagging.state_schema.types], flagging.state_schema
         )
-        given = {"utterances": utterances, "questions": asked.filter((asked_in >= first) & (asked_in < stop))}
+        given = {name: table.filter((owners >= first) & (owners < stop)) for name, (table, owners) in beside.items()}
+        given["utterances"] = utterances
         if len(utterances):
             seats = Seats(parts, pa.nulls(len(parts), reading.state_schema.types[0]), utterances)
             given["moods"] = reading.read(seats, utterances)[0]
