@@ -16,7 +16,7 @@ from dialogrank.flags.rule import UNANSWERED, Rule
 from dialogrank.salience.keys import opens_run, order_within
 from dialogrank.sentiment.model import HEADS, chance
 from dialogrank.sentiment.stage import Moods
-from dialogrank.speakers.roles import sides_of, stated_sides
+from dialogrank.speakers.roles import sides_of, stated_side
 from dialogrank.utterances.sentences import Sentences
 
 # Something that was said in the part `row`.
@@ -49,7 +49,7 @@ class Said:
         """Whether each text's speaker has that role or name. If `lenient`, so does anyone whose side is not stated."""
         if not role or not len(texts):
             return np.ones(len(texts), bool)
-        who, side = self.table.select(["role", "speaker"]).take(texts), stated_sides(pa.array([role]))[0]
+        who, side = self.table.select(["role", "speaker"]).take(texts), pa.scalar(stated_side(role), pa.string())
         sides = pc.coalesce(sides_of(who), side if lenient else self.inferred.take(texts))
         tests = [pc.equal(sides, side), *(pc.equal(pc.utf8_lower(column), role) for column in who.columns)]
         return np.any([test.fill_null(False).to_numpy(zero_copy_only=False) for test in tests], axis=0)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import find, find_parts
-from dialogrank.speakers.roles import sides_of, stated_sides
+from dialogrank.speakers.roles import SIDES, sides_of
 from dialogrank.storage.output import Output
 
 
@@ -27,7 +27,7 @@ def voices(output: Output, role: str) -> pa.Table:
     speakers = people(output)
     has_role, has_name = (pc.equal(pc.utf8_lower(speakers[name]), role.lower()) for name in ("role", "speaker"))
     is_theirs = pc.or_kleene(has_role, has_name)
-    if (side := stated_sides(pa.array([role]))[0]).as_py() == role.lower():
+    if (side := role.lower()) in SIDES:
         is_theirs = pc.or_kleene(is_theirs, pc.equal(speakers["side"], side))
     found = speakers.filter(is_theirs)
     if not len(found):

@@ -1,10 +1,10 @@
 """Which side of a service conversation a speaker is on, as far as their role or name says."""
 
-import numpy as np
+import re
+from functools import lru_cache
+
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from dialogrank.arrays.patterns import matches
 
 AGENT, CUSTOMER = SIDES = ("agent", "customer")
 _CALLED = {
@@ -13,14 +13,16 @@ _CALLED = {
 }
 
 
-def stated_sides(names: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`agent`, `customer` or null, for roles or names such as "Caller" and "Agent 2"."""
-    names = (names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names).dictionary_encode()
-    agents, customers = (matches(names.dictionary, rf"(?i)^\PL*({words})(\PL|$)") for words in _CALLED.values())
-    sides = pa.array(SIDES).take(pa.array(customers.astype(np.int8), mask=~(agents | customers)))
-    return sides.take(names.indices)
+@lru_cache(1 << 12)
+def stated_side(name: str) -> str | None:
+    """`agent`, `customer` or None, for a role or a name such as "Caller" or "Agent 2"."""
+    return next((side for side, words in _CALLED.items() if re.match(rf"(?i)[\W\d_]*({words})([\W\d_]|$)", name)), None)
 
 
 def sides_of(said: pa.Table) -> pa.Array:
     """The side of each row's speaker, by their role or else by their name."""
-    return pc.coalesce(stated_sides(said["role"]), stated_sides(said["speaker"]))
+    columns = (said[name].combine_chunks().dictionary_encode() for name in ("role", "speaker"))
+    sides = (
+        pa.array(map(stated_side, each.dictionary.to_pylist()), pa.string()).take(each.indices) for each in columns
+    )
+    return pc.coalesce(*sides)

@@ -62,7 +62,9 @@ _AFTER_A_REPLY = pa.array(
     ]
 )
 _ENDS_SENTENCE = r"[.!?。！？][\"')”’]*$"
-_ABBREVIATION = r"(?i)^(mr|mrs|ms|dr|st|vs|e\.g|i\.e|\pL)\.$"
+# Unicode's classes would say this better, but take a millisecond to compile, which is much for one short call.
+_PUNCTUATION = r"[\x00-/:-@\[-`{-\xbf\x{2000}-\x{2bff}\x{3000}-\x{3004}\x{fe00}-\x{ff0f}\x{1f000}-\x{1faff}]+"
+_ABBREVIATION = r"(?i)^(mr|mrs|ms|dr|st|vs|e\.g|i\.e|[a-z])\.$"
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Sentences:
     @cached_property
     def forms(self) -> pa.Array:
         """Each distinct spelling in lower case, with only its letters and digits."""
-        return pc.replace_substring_regex(pc.utf8_lower(self.spellings.dictionary), r"[^\pL\pN]+", "")
+        return pc.replace_substring_regex(pc.utf8_lower(self.spellings.dictionary), _PUNCTUATION, "")
 
     @cached_property
     def text_offsets(self) -> np.ndarray:
