@@ -17,7 +17,7 @@ from dialogrank.transforms.live import Keyed
 
 # The runner pickles each step's function, so the last one finds its queue by number.
 _numbers = itertools.count()
-_outputs: dict[int, queue.SimpleQueue] = {}
+_outputs: dict[int, queue.Queue] = {}
 
 
 class Engine(Protocol):
@@ -49,8 +49,9 @@ def local_engine(transform: beam.PTransform, options: PipelineOptions) -> Iterat
 class _QueueEngine:
     def __init__(self) -> None:
         self.number = next(_numbers)
-        self.events: queue.SimpleQueue[object] = queue.SimpleQueue()
-        self.outputs = _outputs[self.number] = queue.SimpleQueue()
+        self.events: queue.Queue[object] = queue.Queue()
+        # Not `SimpleQueue`: in Python 3.11 its `get` can wait for ever if a signal comes as the timeout ends.
+        self.outputs = _outputs[self.number] = queue.Queue()
         self.micros = 0
 
     def send(self, element: Envelope) -> None:

@@ -21,6 +21,7 @@ from dialogrank.sequencing.sequencer import arrivals
 from dialogrank.storage.forgotten import Forgotten
 from dialogrank.storage.removal import Removal, id_hashes
 
+_LEAP = 1.0  # Seconds.
 _FINISHED_FILE_GRACE = 2.0  # Seconds in which another file may still add to a finished file's conversation.
 
 
@@ -56,7 +57,8 @@ class Feeder:
         sent = sent_seconds(records)
         stamped = arrivals(records, self._clock.stamp(sent, polled.backlog))
         delivery = None
-        if polled.reading.size or polled.positions:
+        # A delivery crosses a leap of the clock in one step. Timers would take it a tenth of a second at a time.
+        if polled.reading.size or polled.positions or self._clock.now - self.frontier > _LEAP:
             tables = {"arrivals": pa.concat_tables([stamped, self._closes(polled)]), "rejects": polled.reading.rejects}
             lag = max(time.time() - np.nan_to_num(sent).max(), 0) if polled.backlog and np.isfinite(sent).any() else 0
             delivery = self._journalled(
