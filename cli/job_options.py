@@ -3,6 +3,7 @@
 import argparse
 
 from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.chapters import TOPIC_LENGTH
 from dialogrank.cli.read_options import add_read_options, read_options
 from dialogrank.cli.salience_options import add_salience_options, salience_settings
 from dialogrank.cli.theme_options import add_theme_options, theme_settings
@@ -24,6 +25,8 @@ def add_job_options(parser: argparse.ArgumentParser, with_model: bool = True) ->
     about = "leave out these analyses, such as acts; their tables stay empty and their columns null"
     parser.add_argument("--skip", action="append", default=[], metavar="NAME,...", help=about)
     parser.add_argument("--rules", metavar="FILE", help="a TOML file of rules, beside the built-in ones")
+    about = "the usual length of a chapter in a long meeting: less for finer ones, more for coarser (%(default)g)"
+    parser.add_argument("--topic-length", type=float, default=TOPIC_LENGTH, metavar="MINUTES", help=about)
     add_salience_options(parser)
     add_theme_options(parser)
     add_read_options(parser)
@@ -58,5 +61,6 @@ def job_settings(arguments: argparse.Namespace) -> Settings:
         arguments.metadata,
         tuple(",".join(arguments.skip).split(",")),
         themes=theme_settings(arguments),
+        topic_length=arguments.topic_length,
         rules=read_rules(arguments.rules) if arguments.rules else (),
     )

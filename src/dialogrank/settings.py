@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from dialogrank.acts import DEFAULT_MODEL
+from dialogrank.chapters import TOPIC_LENGTH, checked_topic_length
 from dialogrank.flags.rule import Rule
 from dialogrank.formats.options import ReadOptions
 from dialogrank.masking.kinds import Mask, simplest
@@ -29,8 +30,10 @@ class Settings:
     skip: tuple[str, ...] = ()  # The names of analyses to leave out.
     themes: ThemeSettings = field(default_factory=ThemeSettings)
     rules: tuple[Rule, ...] = ()  # Beside the built-in ones. `read_rules` reads a file of them.
+    topic_length: float = TOPIC_LENGTH  # Minutes. Less gives finer chapters, and more gives coarser ones.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "topic_length", checked_topic_length(self.topic_length))
         object.__setattr__(self, "mask", simplest(self.mask))
         rules = (Rule(**rule) if isinstance(rule, Mapping) else rule for rule in self.rules)
         object.__setattr__(self, "rules", tuple(rules))

@@ -1,14 +1,11 @@
 """A live stream and an archive give the same rows."""
 
-import random
-
 import pytest
 
 from dialogrank.analyses.stage import run_stage
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.stage import SalienceStage
 from tests.helpers import assert_same_rows, chunk_of, random_rows, rows_in_pieces
-from tests.salience.talk import SUBJECTS, say, timed
 
 SETTINGS = [
     SalienceSettings(alert_rate=0.5),
@@ -25,19 +22,4 @@ def test_rows_do_not_depend_on_chunking(random_index, seed):
     chunk = chunk_of(random_rows(seed, conversations=8, turns=60))
     whole, _ = run_stage(stage, chunk)
     assert all(len(table) for table in whole.values())
-    assert_same_rows(rows_in_pieces(stage, chunk, seed), whole)
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_topics_do_not_depend_on_chunking(random_index, seed):
-    rng, rows = random.Random(seed), []
-    for name in "xy":
-        subjects = [subject for subject in [*SUBJECTS] * 2 for _ in range(rng.randint(25, 90))]
-        turns = [
-            (2 * turn + rng.random(), say(subject, rng), rng.choice("AB")) for turn, subject in enumerate(subjects)
-        ]
-        rows += timed(*turns, name=name)
-    chunk, stage = chunk_of(rows), SalienceStage(random_index)
-    whole, _ = run_stage(stage, chunk)
-    assert len(whole["topics"]) > 10
     assert_same_rows(rows_in_pieces(stage, chunk, seed), whole)

@@ -1,9 +1,8 @@
-import random
 from collections import Counter
 
 import pytest
 
-from tests.salience.talk import SUBJECTS, analyze, call, column, routine_calls, say, timed
+from tests.salience.talk import SUBJECTS, analyze, call, column, routine_calls, timed
 
 
 def tags(rows, index=None, **settings):
@@ -89,7 +88,7 @@ def test_muted_terms_appear_in_no_list(index):
     tables = analyze(call("new", "accident", 30), index, mute=("Airbags", "crash"))
     listed = [*(row["term"] for name in ("terms", "windows", "alerts") for row in tables[name])]
     assert "deploy" in listed
-    assert not {"airbag", "crash"} & {*listed, *tables["topics"][0]["terms"]}
+    assert not {"airbag", "crash"} & set(listed)
 
 
 def test_a_silence_of_days_gives_no_window_rows(index):
@@ -104,14 +103,3 @@ def test_a_conversation_with_no_terms_still_gets_its_rows(index):
     for given in (index, None):
         tables = analyze(timed((0, "th- [noise]")), given)
         assert [row["is_unusual"] for row in tables["conversations"]] == [False]
-        assert column(tables["topics"], "terms") == [[]]
-
-
-def test_topics_turn_where_the_subject_does(index):
-    rng, subjects = random.Random(0), ["billing", "service", "app"]
-    turns = [(2 * turn, say(subjects[turn // 70], rng), "AB"[turn % 2]) for turn in range(210)]
-    topics = analyze(timed(*turns), index)["topics"]
-    assert column(topics, "start") == pytest.approx([0, 140, 280], abs=16)
-    assert column(topics, "end") == [*column(topics, "start")[1:], 419]
-    for topic, subject in zip(topics, subjects, strict=True):
-        assert set(" ".join(topic["terms"][:3]).split()) <= set(SUBJECTS[subject].split())

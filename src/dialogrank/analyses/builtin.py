@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from dialogrank.acts.schema import ACTS as ACTS_TABLE
 from dialogrank.analyses.analysis import ACTS, SALIENCE, Analysis, Learner, Scope
 from dialogrank.analyses.stage import Rows, Stage
+from dialogrank.chapters.schema import TOPICS
 from dialogrank.flags.schema import FLAGS
+from dialogrank.highlights.schema import HIGHLIGHTS
 from dialogrank.questions import schema as questions
 from dialogrank.salience.schema import TABLES as SALIENCE_TABLES
 from dialogrank.sentiment import schema as sentiment
@@ -37,6 +39,22 @@ def _utterance_stage(settings: Settings, index: "Index") -> Stage[Rows]:
     from dialogrank.utterances.stage import UtteranceStage
 
     return UtteranceStage()
+
+
+def _chapter_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.chapters.stage import ChapterStage
+
+    return ChapterStage(index, settings.salience, settings.topic_length)
+
+
+def _chapter_binds(settings: Settings, scope: Scope) -> dict[str, Any]:
+    return {} if scope is Scope.INDEX else {"topic_length": settings.topic_length}
+
+
+def _highlight_stage(settings: Settings, index: "Index") -> Any:
+    from dialogrank.highlights.stage import HighlightStage
+
+    return HighlightStage()
 
 
 def _theme_stage(settings: Settings, index: "Index") -> Any:
@@ -110,6 +128,8 @@ BUILTIN = (
         models=_theme_models,
         learner=_theme_learner,
     ),
+    Analysis("topics", SALIENCE, _chapter_stage, {"topics": TOPICS}, binds=_chapter_binds),
+    Analysis("highlights", SALIENCE, _highlight_stage, {"highlights": HIGHLIGHTS}, needs=("topics",)),
     Analysis("acts", ACTS, _acts_stage, {"acts": ACTS_TABLE, "speakers": SPEAKERS}, models=_acts_models),
     Analysis(
         "questions",

@@ -59,10 +59,15 @@ def alias_texts(texts: pa.Array | Sequence[str], aliases: AliasList) -> pa.Array
     if not aliases:
         return texts
     spellings, offsets = split_texts(texts)
+    words = alias_words(spellings, offsets, aliases).dictionary_decode()
+    return pc.binary_join(ragged.select(words, offsets, pc.binary_length(words).to_numpy() > 0), " ")
+
+
+def alias_words(spellings: pa.DictionaryArray, offsets: np.ndarray, aliases: AliasList) -> pa.DictionaryArray:
+    """Word for word the same groups of words. All but the last word of an alias become empty."""
     opens = np.zeros(len(spellings) + 1, bool)
     opens[offsets] = True
-    words, _ = _replace(spellings, opens, np.zeros_like(opens), aliases)
-    return pc.binary_join(ragged.select(words, offsets, pc.binary_length(words).to_numpy() > 0), " ")
+    return _replace(spellings, opens, np.zeros_like(opens), aliases)[0].dictionary_encode()
 
 
 def alias_watched(term: str, aliases: AliasList) -> str:

@@ -41,7 +41,6 @@ ALERTS = keyed_schema(
     quote=pa.string(),
     kind=pa.string(),  # "saliency", "watch" or "rule".
 )
-TOPICS = keyed_schema(start=pa.float64(), end=pa.float64(), terms=pa.list_(pa.string()))
 
 TABLES = {
     "conversations": CONVERSATIONS,
@@ -49,5 +48,4 @@ TABLES = {
     "terms": TERMS,
     "windows": WINDOWS,
     "alerts": ALERTS,
-    "topics": TOPICS,
 }

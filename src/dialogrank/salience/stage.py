@@ -1,4 +1,4 @@
-"""The salience stage: counts, tags, windows, alerts, topics and novelty, as the words come."""
+"""The salience stage: counts, tags, windows, alerts and novelty, as the words come."""
 
 from dataclasses import replace
 
@@ -13,14 +13,12 @@ from dialogrank.salience.aliases import alias_chunk, alias_watched
 from dialogrank.salience.carried import numbers
 from dialogrank.salience.index import Index
 from dialogrank.salience.novelty import take_views
-from dialogrank.salience.ranks import Ranking
 from dialogrank.salience.sample import part_hashes
 from dialogrank.salience.schema import CONVERSATIONS, COUNTS, TERMS, WINDOWS
 from dialogrank.salience.settings import SalienceSettings
 from dialogrank.salience.speech import LATEST_CLOCK, RECENT, read_speech
 from dialogrank.salience.tags import choose_tags
 from dialogrank.salience.tally import TALLY, Tally, count_stream
-from dialogrank.salience.topics import TOPIC_STATE, advance_topics
 from dialogrank.salience.watch import HEARD, WatchList
 from dialogrank.salience.window import FIFO, WindowTerms, advance_windows
 
@@ -36,7 +34,6 @@ STATE = pa.schema(
         ("heard", HEARD),
         ("held", WORDS),  # Words that may be the start of an alias.
         *ALERT_STATE,
-        *TOPIC_STATE,
     ]
 )
 
@@ -48,9 +45,7 @@ class SalienceStage:
         settings = settings or SalienceSettings()
         self.index, self.settings = index, replace(settings, aliases=settings.aliases or index.settings.aliases)
         self._model = index.salience_model(self.settings)
-        self._ranking = self._passage_ranking = self._model.ranking
-        if self.settings.scoring != "default":
-            self._passage_ranking = Ranking(index.vocabulary, replace(self.settings, scoring="default", alpha=None))
+        self._ranking = self._model.ranking
         self._alerter = Alerter(self._model, self.settings)
         watched = tuple(alias_watched(term, self.settings.aliases) for term in self.settings.watch)
         self._watch_list = WatchList(watched) if watched else None
@@ -85,7 +80,6 @@ class SalienceStage:
             entries, watched, heard = self._watch_list.advance(speech, heard, now, settings.window)
             watch_alerts = word_alerts(speech, entries, "watch", self._watch_list.terms.take(watched))
             alerts = pa.concat_tables([alerts, watch_alerts])
-        topics, topic_state = advance_topics(speech, tally, self._passage_ranking, earlier_lengths, carried)
 
         tags, saliency = self._tags(chunk, ranked, speakers)
         rows = {
@@ -94,7 +88,6 @@ class SalienceStage:
             "terms": tags,
             "windows": self._windows(chunk, ranked, speakers, windows.positions),
             "alerts": alerts,
-            "topics": topics,
         }
         if chunk.closed.all():
             return rows, carried
@@ -109,7 +102,7 @@ class SalienceStage:
             "heard": heard,
             "held": pa.nulls(len(chunk), WORDS) if held is None else held,
         }
-        return rows, pa.record_batch(state | alert_state | topic_state, schema=STATE)
+        return rows, pa.record_batch(state | alert_state, schema=STATE)
 
     def _tags(self, chunk: Chunk, tally: Tally, speakers: pa.ListArray) -> tuple[pa.Table, np.ndarray]:
         """The closed conversations' tags, and each one's top RRD."""

@@ -67,6 +67,10 @@ _PUNCTUATION = r"[\x00-/:-@\[-`{-\xbf\x{2000}-\x{2bff}\x{3000}-\x{3004}\x{fe00}-
 _ABBREVIATION = r"(?i)^(mr|mrs|ms|dr|st|vs|e\.g|i\.e|[a-z])\.$"
 
 
+def ends_sentence(words: pa.Array) -> np.ndarray:
+    return matches(words, _ENDS_SENTENCE) & ~matches(words, _ABBREVIATION)
+
+
 @dataclass(frozen=True)
 class Sentences:
     """The words of some texts. Text `i` has the sentences `offsets[i]` to `offsets[i + 1]`."""
@@ -80,7 +84,7 @@ class Sentences:
         """Every text gets at least one sentence, and every sentence at least one word."""
         words = pc.ascii_split_whitespace(texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts)
         spellings, bounds = words.flatten().dictionary_encode(), ragged.offsets_of(words)
-        is_last = matches(spellings.dictionary, _ENDS_SENTENCE) & ~matches(spellings.dictionary, _ABBREVIATION)
+        is_last = ends_sentence(spellings.dictionary)
         opens = np.append(True, is_last[spellings.indices.to_numpy()])
         opens[bounds] = True
         starts = np.flatnonzero(opens)
