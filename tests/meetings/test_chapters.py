@@ -49,14 +49,15 @@ def test_a_short_call_on_two_subjects_has_two_chapters_and_on_one_has_one():
 def test_another_script_gets_chapters_by_its_words_and_no_highlights():
     cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувшжыз")
     rng, subjects, said = random.Random(1), ["billing", "service", "app"], []
+    grammar = ("и", "не", "что", "он", "на", "я", "как", "то", "все", "так", "но", "да")
     for turn in range(210):
         words = [
             *SUBJECTS[subjects[turn // 70]].translate(cyrillic).split(),
-            *["и", "в", "не", "что", "он", "на", "я", "с", "как", "а", "то", "все"],
+            *grammar,
         ]
         said.append((2 * turn, " ".join(rng.choices(words, k=12)) + ".", "AB"[turn % 2]))
     rows = timed(*said)
-    tables = api.analyze(rows, skip=OTHERS)
+    tables = api.analyze(rows, mask=False, skip=OTHERS)
     assert tables["topics"]["start"].to_pylist()[:3] == pytest.approx([0, 140, 280], abs=20)
     assert len(tables["topics"]) <= 4
     assert len(tables["highlights"]) == 0

@@ -56,7 +56,7 @@ def term_counts(chapters: Passages) -> np.ndarray:
 
 
 def evidence(chapters: Passages, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The network's inputs for the sentences in `rows`. None of them says where in the conversation a sentence is."""
+    """The network's inputs for the sentences in `rows`. None says where in the conversation its chapter is."""
     owners, sizes, channels = chapters.owners[rows], chapters.sizes[rows], chapters.column("channel")
     odds = sums[rows] / np.sqrt(sizes + 4)[:, None]
     bounds, at = ragged.offsets_for(owners, len(chapters)), np.arange(len(rows))
