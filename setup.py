@@ -48,7 +48,8 @@ setup(
         *CORE_NEEDS,
         # Local streaming rests on the insides of Beam's test stream, which make no promise across versions.
         "apache-beam>=2.77,<2.80",
-        "chardet>=7",
+        "chardet>=7.8",
+        "python-docx>=1.1",
         "cryptography>=39",
         "fasteners>=0.19",
         "phonenumbers>=9",

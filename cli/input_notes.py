@@ -6,14 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from dialogrank.cli.terminal import counted, plain
+from dialogrank.data.records import READ_AS
 from dialogrank.masking.kinds import VERSION, masking_version
 
 _COPIES = {"copied_files": "file", "copied_conversations": "conversation", "copied_records": "record"}
-_MASKED = "masked_"
+_MASKED, _FILE = "masked_", "file"
 
 
 def input_notes(counts: Mapping[str, Any]) -> list[str]:
     lines = []
+    if formats := sorted((-n, name.removeprefix(READ_AS)) for name, n in counts.items() if name.startswith(READ_AS)):
+        lines.append(f"Read      {'; '.join(f'{counted(-n, _FILE)} as {name}' for n, name in formats)}")
     if masked := [
         f"{n:,} {name.removeprefix(_MASKED).replace('_', ' ')}"
         for name, n in sorted(counts.items(), key=lambda count: count[0])

@@ -15,6 +15,7 @@ from dialogrank.errors import DialogrankError
 
 COMMANDS = (
     "analyze",
+    "inspect",
     "index",
     "stream",
     "replay",

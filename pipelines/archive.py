@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from dialogrank.data.chunk import Chunk, part_names
 from dialogrank.data.lanes import MAX_LANES
-from dialogrank.data.records import Reading, describe_reject
+from dialogrank.data.records import READ_AS, Reading, describe_reject
 from dialogrank.errors import DialogrankError
 from dialogrank.formats.rejects import EMPTY_FILE, EMPTY_TABLE
 from dialogrank.masking.pseudonyms import Pseudonyms
@@ -166,6 +166,8 @@ def _labelled(kind: str) -> beam.PTransform:
 def _notes(reading: Reading) -> Iterator[tuple[str, Any]]:
     if len(reading.records):
         yield _RECORDS, len(reading.records)
+    if reading.format:
+        yield _COUNTS, {READ_AS + reading.format: 1}
     if reading.skipped_files:
         yield _COUNTS, {"skipped_files": reading.skipped_files}
     yield from ((_SEEN, each) for each in sightings(reading))

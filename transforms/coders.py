@@ -38,7 +38,7 @@ class EnvelopeCoder(_ArrowCoder):
 
 class ReadingCoder(_ArrowCoder):
     def encode(self, reading: Reading) -> bytes:
-        header = {"skipped_files": reading.skipped_files, "whole": reading.whole}
+        header = {"skipped_files": reading.skipped_files, "whole": reading.whole, "format": reading.format}
         return EnvelopeCoder().encode(Envelope(header, {"records": reading.records, "rejects": reading.rejects}))
 
     def decode(self, data: bytes) -> Reading:

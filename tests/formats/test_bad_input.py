@@ -106,7 +106,7 @@ def test_what_is_plainly_no_transcript_is_skipped(name, data):
         ("a.csv", bytes(range(256)) * 9, "damaged"),
         ("a.parquet", b"not parquet", "damaged"),
         ("a.xlsx", b"PK\x03\x04 cut short", "damaged"),
-        ("a.docx", b"PK", "save it as plain text"),
+        ("a.odt", b"PK", "save it as plain text"),
         ("a.json", b'{"segments": [\n{"text": ', "line 2"),
         ("a.json", b'{"name": "settings"}', "no text or word"),
         ("a.json", b"[" * 100_000, "recursion limit"),

@@ -63,6 +63,9 @@ def make_records(columns: Mapping[str, Any]) -> pa.Table:
     return pa.table(arrays, schema=RECORDS)
 
 
+READ_AS = "read_as_"  # Among a run's counts, comes before the name of a format.
+
+
 @dataclass(frozen=True)
 class Reading:
     """A bounded stretch of one source: the records that could be read, and those that could not."""
@@ -71,6 +74,7 @@ class Reading:
     rejects: pa.Table = field(default_factory=lambda: NO_REJECTS)
     skipped_files: int = 0  # Plainly not transcripts, such as audio.
     whole: bool = False  # The file is one finished recording, so a live run need not wait for more of it.
+    format: str = ""  # What the file was read as. Only a file's last stretch says.
 
     @property
     def size(self) -> int:

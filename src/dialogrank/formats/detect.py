@@ -3,6 +3,7 @@
 import mimetypes
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -23,9 +24,9 @@ TABLE_SUFFIXES = (*parquet.SUFFIXES, *delimited.SUFFIXES, *json_rows.SUFFIXES)
 
 # These may well hold transcripts, so users are told that they were not read.
 _UNSUPPORTED = {
-    **dict.fromkeys((".doc", ".docx", ".odt", ".pdf", ".rtf"), "save it as plain text"),
+    **dict.fromkeys((".doc", ".odt", ".pdf", ".rtf"), "save it as plain text"),
     **dict.fromkeys((".xls", ".xlsb", ".ods"), "save it as .xlsx or CSV"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz", ".zst"), "unpack it first"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz", ".zst"), "unpack it first"),
 }
 _MEDIA = (".m4a", ".flac", ".ogg", ".wma", ".amr", ".mkv", ".wmv", ".webp")  # Those that `mimetypes` may lack.
 _HOUSEKEEPING = re.compile(r"(readme|licen[cs]e|changelog)(\.\w+)?|_success|~\$.*|\._.*", re.IGNORECASE)
@@ -116,6 +117,9 @@ def load_json(file: File) -> Any:
     except ValueError as error:
         line = int(found[1]) if (found := re.search(r"line (\d+)", str(error))) else 1
         hint = "; if the file is not UTF-8, pass --encoding" if "unicode" in str(error) else ""
+        if "unicode" in str(error) and b'"tokens"' in data:  # whisper.cpp's tokens may hold parts of characters.
+            with suppress(ValueError):
+                return parse_json(data.decode(errors="replace").encode())
         raise Unreadable(f"not valid JSON: {error}{hint}", line, data.split(b"\n", line)[:line][-1]) from None
 
 

@@ -116,6 +116,10 @@ def detect_encoding(data: bytes) -> str | None:
     """None if the bytes are not text."""
     import chardet
 
+    # One stray byte would make chardet take UTF-8 for a code page, and garble every accent in the file.
+    mended = data.decode(errors="ignore")
+    if 10 * (len(data) - len(mended.encode())) <= len(mended.encode()) - len(mended) > 0:
+        data = mended.encode()
     found = chardet.detect(data, max_bytes=HEAD_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
     return "utf-8" if found["encoding"] == "ascii" else found["encoding"]  # The rest of a file may go beyond ASCII.
 

@@ -1,9 +1,9 @@
 """Reads files, live messages and tables in memory into records. Bad content gives rejects, never an error."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from dialogrank.data.records import RECORDS, Reading
 from dialogrank.errors import DialogrankError
-from dialogrank.formats import detect, limits, transcripts
+from dialogrank.formats import containers, detect, limits, transcripts
 from dialogrank.formats.detect import Kind, Table
 from dialogrank.formats.dialogues import split_dialogues
 from dialogrank.formats.files import DAMAGED, File, OpenFile, Piece, is_damage, opened, suffix_of
@@ -24,6 +24,7 @@ from dialogrank.formats.tables.convert import CONTENT, Converter
 from dialogrank.formats.tables.lines import split_at_lines
 from dialogrank.formats.tables.metadata_file import conversation_facts
 from dialogrank.formats.tables.times import as_timestamps
+from dialogrank.formats.transcripts import nested, quirks
 from dialogrank.formats.transcripts.transcript import WRONG_SHAPE
 
 __all__ = [
@@ -65,9 +66,11 @@ def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Re
     """One or more batches of about 250,000 words at most. Only a failing disk or network raises."""
     is_file = piece.start == 0 and piece.stop is None
     held, whole, position = None, is_file, 0  # The last batch is held back, as it says whether the file was whole.
+    format = "a table"
     try:
         for reading in _read(piece, open_file, options):
             whole = whole and (reading.whole or _is_named_after_source(reading.records))
+            format = reading.format or format
             for batch in _bounded(reading):
                 if held:
                     yield held
@@ -84,7 +87,8 @@ def read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Re
     is_empty = not (held and (position or len(held.rejects) or held.skipped_files))
     if is_empty and suffix_of(piece.path) not in (*parquet.SUFFIXES, *json_rows.SUFFIXES) and is_file:
         held = _with_reject(None, piece.name, Reject(0, EMPTY_TABLE))
-    yield replace(held, whole=whole and position > 0) if held else Reading()
+    format = format if position and piece.start == 0 else ""
+    yield replace(held, whole=whole and position > 0, format=format) if held else Reading()
 
 
 def read_messages(
@@ -199,15 +203,49 @@ def _any_table(file: File, needed: Sequence[str]) -> Table:
 def _read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[Reading]:
     detect.check_name(piece.path)
     with opened(piece, open_file, options) as file:
-        kind = detect.kind_of(file, CONTENT)
-        if kind == Kind.TEXT:
+        if file.suffix == ".zip":
+            yield from _read_archive(file)
+        elif file.suffix == ".docx":
+            yield transcripts.read_text(containers.word_text(file), ".txt", piece.name, options)
+        elif (kind := detect.kind_of(file, CONTENT)) == Kind.TEXT:
             yield transcripts.read_text(file.text(), file.suffix, piece.name, options)
-        elif kind != Kind.JSON:
-            yield from _read_table(detect.open_table(file, kind, CONTENT), piece.name)
-        elif reading := transcripts.read_json(document := detect.load_json(file), piece.name, options):
-            yield reading
+        elif kind == Kind.JSON:
+            yield from _read_json(detect.load_json(file), file)
         else:
-            yield from _read_table(detect.json_table(document, options), piece.name)
+            yield from _read_table(detect.open_table(file, kind, CONTENT), piece.name)
+
+
+def _read_archive(file: File) -> Iterator[Reading]:
+    for member, open_member in containers.members(file):
+        if suffix_of(member.path) == ".zip":
+            yield _with_reject(None, member.name, Reject(0, "an archive within an archive is not read; unpack it"))
+        else:
+            yield from read(member, open_member, file.options)
+
+
+def _read_json(document: Any, file: File) -> Iterable[Reading]:
+    """As a known format or a table, unless a search of the document finds words, times or speakers that those miss."""
+    name, options = file.name, file.options
+
+    def searched(within: Any) -> Reading:
+        table = detect.json_table(nested.rows_in(within, options), options)
+        return replace(_concatenate(list(_read_table(table, name))), format="nested JSON")
+
+    if (rewritten := quirks.without_quirks(document)) is not None:
+        return [searched(rewritten)]
+    known = transcripts.read_json(document, name, options)
+    readings = iter([known]) if known else _read_table(detect.json_table(document, options), name)
+    first = next(readings, Reading())
+    has = _fields_in(first)
+    if has < {"text", "start", "speaker"} and not (known and has >= {"start"} and b'"speaker' not in file.head):
+        with suppress(Unreadable):
+            if _fields_in(found := searched(document)) > has and len(found.records) > 1:
+                return [found]
+    return chain([first], readings)
+
+
+def _fields_in(reading: Reading) -> set[str]:
+    return {name for name in ("text", "start", "speaker") if reading.records[name].null_count < len(reading.records)}
 
 
 def _read_table(table: Table, name: str, keep: Sequence[str] = ()) -> Iterator[Reading]:
@@ -243,7 +281,7 @@ def _bounded(reading: Reading) -> Iterable[Reading]:
     records = reading.records
     text_bytes = records["text"].nbytes - 4 * len(records)  # Less the offsets.
     if len(records) <= limits.BATCH_ROWS and text_bytes <= limits.BATCH_TEXT_BYTES:
-        return [replace(reading, whole=False)]
+        return [replace(reading, whole=False, format="")]
     sizes = pc.binary_length(records["text"]).fill_null(0).to_numpy() + 1
     batches = np.cumsum(np.maximum(sizes, limits.BATCH_TEXT_BYTES / limits.BATCH_ROWS)) // limits.BATCH_TEXT_BYTES
     bounds = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(records)]

@@ -4,6 +4,7 @@ A module has `recognises` and `read`, and is listed here. The first that recogni
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from dialogrank.data.records import Reading
@@ -22,13 +23,14 @@ from dialogrank.formats.transcripts import (
     plain_text,
     revai,
     stm,
+    ttml,
     whisper,
     whisper_cpp,
 )
 from dialogrank.formats.transcripts.transcript import WRONG_SHAPE, Transcript, describe
 
 JSON_FORMATS = (amazon_transcribe, amazon_calls, deepgram, google, azure, revai, whisper_cpp, assemblyai, whisper)
-TEXT_FORMATS = (captions, ctm, stm)  # Other text is plain text.
+TEXT_FORMATS = (captions, ttml, ctm, stm)  # Other text is plain text.
 SUFFIXES = tuple(suffix for module in TEXT_FORMATS for suffix in module.SUFFIXES)
 
 
@@ -60,4 +62,4 @@ def _read(module: Any, content: Any, name: str, options: ReadOptions) -> Reading
         transcript.reject(f"not laid out as {module.NAME} is: {describe(error)}", position=0)
     except Unreadable as error:
         transcript.rejects.append(error.reject)
-    return transcript.reading()
+    return replace(transcript.reading(), format=module.NAME)

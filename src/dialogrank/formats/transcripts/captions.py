@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
 from dialogrank.formats.transcripts.transcript import Transcript, seconds
@@ -11,12 +11,14 @@ from dialogrank.formats.transcripts.transcript import Transcript, seconds
 NAME = "WebVTT or SRT"
 SUFFIXES = (".vtt", ".srt", ".webvtt")
 
-_TIMING = re.compile(r"\s*(\d[\d:.,]{0,20}) *--> *(\d[\d:.,]{0,20})(?:\s+[\w-]+:\S+)*\s*")
+_TIMING = re.compile(r"\s*(\d[\d:.,]{0,20})[ \t]*-->[ \t]*(\d[\d:.,]{0,20})(?:\s+[\w-]+:\S+)*\s*")
 _BROKEN_TIMING = re.compile(r"\s*-?\d+[:.]\S{1,20} *-+>|\S{0,20} *--> *\d+:\d")
 _OTHER_BLOCK = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)(\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]([^<>]*)>")
 _INLINE_TIME = re.compile(r"<(\d+:[\d:.]+)>")
 _MARKUP = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>|\{\\[^{}]*\}")
+_BRACKETED = re.compile(r"[(（]([^()（）:]{1,60})[)）]\s*")
+_IDENTIFIER = re.compile(r'\d+ "([^":]{1,60})".*|([^\W\d][^:]{0,59})')  # The first is Webex's.
 _SOUND = re.compile(r"[-\s]*\([^()]*\)\s*")  # A line wholly in parentheses, such as "(door slams)".
 
 
@@ -24,6 +26,7 @@ _SOUND = re.compile(r"[-\s]*\([^()]*\)\s*")  # A line wholly in parentheses, suc
 class _Cue:
     line: int
     timing: str
+    name: str = ""  # Its identifier, the line above its times.
     lines: list[str] = field(default_factory=list)
 
 
@@ -37,10 +40,14 @@ def read(text: str, transcript: Transcript) -> None:
     if _rolls(cues):
         _drop_repeats(cues)
     cues = [cue for cue in cues if cue.lines]
+    if "<u>" in text or "<font" in text:
+        cues = _without_highlights(cues)
     _join_name_lines(cues)
+    _label_by_layout(cues)
     has_voices = bool(_VOICE.search(text))
     names = set() if has_voices else speaker_names([split_label(_plain(cue.lines[0]))[0] for cue in cues])
     is_word_timed = bool(_INLINE_TIME.search(text))
+    is_unpadded = any(re.match(r"\s*\d:\d:", cue.timing) for cue in cues[:5])
     speaker = None  # Many tools name the speaker only at a change.
 
     def take(cue: _Cue) -> None:
@@ -48,7 +55,7 @@ def read(text: str, transcript: Transcript) -> None:
         transcript.line = cue.line
         if not (timing := _TIMING.fullmatch(cue.timing)):
             raise ValueError("the cue's times cannot be read; write them like 00:00:01.000 --> 00:00:02.500")
-        start, end = _time(timing[1]), _time(timing[2])
+        start, end = _time(timing[1], is_unpadded), _time(timing[2], is_unpadded)
         runs = _runs(cue.lines, names, speaker, has_voices)
         speaker = runs[-1][0] if runs else speaker
         # Where two people speak in one cue, they share its time by their words.
@@ -79,7 +86,7 @@ def _cues(text: str, transcript: Transcript) -> list[_Cue]:
         zip(lines, is_timing, [*is_timing[1:], False], strict=True), 1
     ):
         if timing:
-            cues.append(_Cue(number, line))
+            cues.append(_Cue(number, line, lines[number - 2].strip() if number > 1 else ""))
             in_cue = True
         elif not line.strip():
             pass
@@ -103,7 +110,10 @@ def _plain(text: str) -> str:
     return html.unescape(text).strip()
 
 
-def _time(text: str) -> float:
+def _time(text: str, is_unpadded: bool = False) -> float:
+    # Teams' older transcripts pad no number, so their ".80" is 80 ms.
+    if unpadded := re.fullmatch(r"(\d:\d\d?:\d\d?)\.(\d\d?)", text) if is_unpadded else None:
+        text = f"{unpadded[1]}.{unpadded[2]:0>3}"
     return seconds(text.replace(",", ".")) or 0.0
 
 
@@ -131,6 +141,31 @@ def _join_name_lines(cues: list[_Cue]) -> None:
     if len(names) < len(cues) and all(len(cue.lines) > 1 for cue in cues) and all(map(_is_bare_name, names)):
         for cue in cues:
             cue.lines[:2] = [f"{cue.lines[0]}: {cue.lines[1]}"]
+
+
+def _without_highlights(cues: list[_Cue]) -> list[_Cue]:
+    """Captions that mark each word as it is said show the whole sentence again for every word."""
+    kept = []
+    for _, group in groupby(cues, lambda cue: _plain(" ".join(cue.lines))):
+        run = list(group)
+        if len({" ".join(cue.lines) for cue in run}) > 1 and all(_TIMING.fullmatch(cue.timing) for cue in run):
+            run[0].timing = f"{run[0].timing.partition('-->')[0]}-->{run[-1].timing.partition('-->')[2]}"
+            del run[1:]
+        kept += run
+    return kept
+
+
+def _label_by_layout(cues: list[_Cue]) -> None:
+    """Takes the speakers from a slot that most cues fill with a few names: their identifier, or opening brackets."""
+    in_brackets = [_BRACKETED.match(cue.lines[0]) for cue in cues]
+    identifiers = [found[1] or found[2] if (found := _IDENTIFIER.fullmatch(cue.name)) else None for cue in cues]
+    for names in ([found and found[1] for found in in_brackets], identifiers):
+        given = [name for name in names if name and looks_like_name(name)]
+        if len(given) > 0.8 * len(cues) and len(set(given)) <= 0.75 * len(given):
+            for cue, name, found in zip(cues, names, in_brackets, strict=True):
+                words = cue.lines[0][found.end() :] if found and names is not identifiers else cue.lines[0]
+                cue.lines[0] = f"{name}: {words}" if name else words
+            return
 
 
 def _is_bare_name(line: str) -> bool:

@@ -1,11 +1,14 @@
 """Plain text: lines of `Name: text`, headers such as Otter's `Name  0:10` with the text below, or just text."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from dialogrank.formats import clocks, time_of_day
 from dialogrank.formats.cleaning import metadata_key
+from dialogrank.formats.rejects import Unreadable
+from dialogrank.formats.transcripts.headers import Header, has_time_first, infer_headers, unread_header
 from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
 from dialogrank.formats.transcripts.titles import HEADING, is_title
 from dialogrank.formats.transcripts.transcript import Transcript
@@ -17,7 +20,9 @@ _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[ T]"
 _DATED = re.compile(_DATE)
 _UNTIL = r" ?(?:-->|->|-|–|(?<=\.\d{3}),) ?"
 _TIME = rf"(?P<start>(?:{_DATE})?{_CLOCK}Z?)(?:{_UNTIL}(?P<end>{_CLOCK}))?"
-_TIME_FIRST = re.compile(rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])]:?\**|\**(?=\s|$))\s*(?:[-–|] )?(?P<rest>.*)")
+_TIME_FIRST = re.compile(
+    rf"(?:#+ )?\**(?P<open>[\[(])?{_TIME}(?(open)[\])]:?\**|\**(?=\s|$))\s*(?:[-–|] )?(?P<rest>.*)"
+)
 _NAME_FIRST = re.compile(
     rf"\**\[?(?P<name>[^\W_][^:\[\]*]{{0,59}}?)\]?:?\**(?P<gap>\s{{1,40}}(?:[-–|] )?|(?=[\[(]))"
     rf"\**(?P<open>[\[(])?{_TIME}(?(open)[\])])\**(?P<colon>:)?\**(?:\s+(?P<rest>.*))?"
@@ -29,12 +34,16 @@ _LOOSE_LABEL = re.compile(r"<(\S{1,30})> +|([QA])\.\s+|([^\W\d_][\w .']{0,30}?)(
 # Lines that a tool wrote and no one said.
 _FURNITURE = re.compile(
     r"[-=_*]{3,}|```\w*|Transcribed by https://otter\.ai"
-    r"|This editable transcript was computer generated.*|Meeting ended after [\d:]+\W*"  # Google Meet
+    r"|\W*(?:This editable transcript was computer generated.*|(?:Meeting|Transcription) ended after [\d:]+\W*)"  # Meet
+    r"|Exported [\d,]+ message\(s\)|ACTION ITEM: .* WATCH: https?://\S+|AI-generated content may be incorrect"
     r"|--- \w+ \d\d?, \d{4} ---|Exported from .{1,80} on \w+ \d\d?, \d{4} at .*"  # Intercom
 )
+_SPEAKER_LINE = re.compile(r"(?m)^SPEAKER: (\w{1,20})$")  # Speechmatics
 _TEAMS_NOTICE = re.compile(r"(.{1,60}) (?:started|stopped) transcription")
 _CHAT_NOTICE = re.compile(
-    r"Messages and calls are end-to-end encrypted.*|<Media omitted>|(?:image|video|audio|sticker|GIF) omitted"
+    r"Messages and calls are end-to-end encrypted.*|(?:image|video|audio|sticker|GIF) omitted"
+    r"|<[^\W\d]+:? [^<>=]{1,80}>|(?:This message was|You) deleted(?: this message)?\.?"  # WhatsApp, in any language.
+    r'|Replying to ".*"|(?:Reacted to|Removed a \S+ reaction from) ".*"(?: with \S+)?'  # Zoom
     r"|\*{3} .{1,80} (?:joined|left) the chat \*{3}"  # Zendesk
 )
 _MOST_TITLE_LINES = 12
@@ -62,8 +71,12 @@ class _Turn:
 
 
 def read(text: str, transcript: Transcript) -> None:
-    stripped = enumerate((line.strip() for line in text.split("\n")), 1)
-    lines = [_parse(number, line) for number, line in stripped if line]
+    text = _SPEAKER_LINE.sub(r"\1:", text)
+    stripped = [(number, line) for number, line in enumerate(map(str.strip, text.split("\n")), 1) if line]
+    if headers := infer_headers(["" if _FURNITURE.fullmatch(line) else line for _, line in stripped]):
+        _take(_under_headers(stripped, headers, transcript), transcript)
+        return
+    lines = [_parse(number, line) for number, line in stripped]
     first_notice = next((line.number for line in lines[:_MOST_TITLE_LINES] if _is_furniture(line)), None)
     lines = _with_loose_labels(_with_names_above_times([line for line in lines if not _is_furniture(line)]))
     lines = _after_title(lines, first_notice, transcript)
@@ -86,7 +99,51 @@ def read(text: str, transcript: Transcript) -> None:
             turns.append(_Turn(line.number, speaker, line.start, line.end, []))
         if words := line.text if is_named else line.written:
             turns[-1].lines.append(words)
+    if not any(turn.start for turn in turns) and (at := unread_header([line for _, line in stripped])) is not None:
+        cause = "its lines have a layout with times that cannot be read; write them like `[0:10] Name: text`"
+        raise Unreadable(cause, *stripped[at])
     _take(turns, transcript)
+
+
+def _under_headers(lines: list[tuple[int, str]], headers: dict[int, Header], transcript: Transcript) -> list[_Turn]:
+    """Where a file has a header, every other line goes on with the turn above, whatever it looks like."""
+    turns: list[_Turn] = []
+    skipped = {at for last, header in headers.items() for at in _header_lines(lines, last, header)}
+    for at, (number, line) in enumerate(lines):
+        if header := headers.get(at):
+            turns.append(_Turn(number, header.name, header.start, header.end, []))
+            line = header.text
+        elif at in skipped or has_time_first(line) or _is_furniture(_Line(number, line, line)):
+            continue  # In a dated chat log every message is signed, so one that is not is a notice.
+        if turns:
+            turns[-1].lines += [line] * (not _CHAT_NOTICE.fullmatch(line))
+        elif (field := split_label(line))[0]:
+            _note_field(field[0], field[1], transcript)
+        elif line.endswith((".", "?", "!")):
+            turns.append(_Turn(number, None, None, None, [line]))
+        else:
+            _note_title(line, transcript)
+    return turns
+
+
+def _header_lines(lines: list[tuple[int, str]], last: int, header: Header) -> Iterator[int]:
+    """Text copied from Teams has the speaker's initials above the name, and the name and time again below."""
+    yield from range(header.first, last)
+    if header.first < last:
+        if header.first and re.fullmatch(r"[A-Z]{1,3}", above := lines[header.first - 1][1]):
+            yield from [header.first - 1] * (above[0] in header.name)
+        if last + 1 < len(lines) and re.fullmatch(rf"{re.escape(header.name)}( \d+ \w+)+", lines[last + 1][1]):
+            yield last + 1
+
+
+def _note_field(label: str, value: str, transcript: Transcript) -> None:
+    transcript.metadata[metadata_key(label)] = value
+    if label.lower().endswith(("date", "started")):
+        transcript.dated(value)
+
+
+def _note_title(line: str, transcript: Transcript) -> None:
+    transcript.metadata["title"] = f"{transcript.metadata.get('title', '')} {line.lstrip('# ')}".strip()
 
 
 def _parse(number: int, line: str) -> _Line:
@@ -177,12 +234,9 @@ def _after_title(lines: list[_Line], first_notice: int | None, transcript: Trans
     kept = []
     for above, line in pairwise([_Line(0, "", ""), *top[:first]]):
         if line.label and HEADING.fullmatch(line.label):
-            transcript.metadata[metadata_key(line.label)] = line.text
-            if line.label.lower().endswith("date"):
-                transcript.dated(line.text)
+            _note_field(line.label, line.text, transcript)
         elif is_dialogue and is_title(line.written, above.written, in_front_matter):
-            title = transcript.metadata.get("title", "")
-            transcript.metadata["title"] = f"{title} {line.written.lstrip('# ')}".strip()
+            _note_title(line.written, transcript)
         else:
             kept.append(replace(line, label=None))
     return kept + lines[first:]

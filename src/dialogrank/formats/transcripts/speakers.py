@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dialogrank.formats.cleaning import role_of
 
 _LABELLED = re.compile(
-    r"(?:[-–>]{1,2} ?|~\s)?(?:\*\*|__)?\[?(?P<name>\+?[^\W_][^:：\[\]*<>\n]{0,59}?)\]?(?:\*\*|__)? ?"
+    r"(?:[-–>]{1,2} ?|~\s)?(?:\*\*|__)?\[?"
+    r"(?P<name>[+@]?[^\W_][^:：\[\]*<>\n]{0,59}?(?: \[[^:\[\]]{1,30}\])?)\]?(?:\*\*|__)? ?"
     r"(?::(?:\*\*|__)?(?:\s+|$|(?=[^\W\d_]))|：)(?P<text>.*)",
     re.DOTALL,
 )
@@ -29,7 +30,7 @@ def split_label(line: str) -> tuple[str | None, str]:
 def looks_like_name(label: str) -> bool:
     if _PHONE_NUMBER.fullmatch(label):
         return True
-    words = re.sub(r"\(.*?\)", "", label).split()
+    words = re.sub(r"\(.*?\)|\[.*?\]", "", label).split()
     if not 0 < len(words) <= 5 or label[-1] in "?!," or _NOT_NAMES.fullmatch(label) or not re.search(r"[^\W\d]", label):
         return False
     if re.fullmatch(r"(speaker|spk|channel|user|assistant|system|bot)[ _]?\w{0,3}|\S+@\S+", label) or role_of(

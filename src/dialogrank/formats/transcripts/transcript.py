@@ -23,7 +23,9 @@ from dialogrank.formats.rejects import Reject, reject_table
 WRONG_SHAPE = (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError)
 
 # A redaction mark stands for a word that was spoken, so it is no note.
-_REDACTED = r"(?-i:(?:PII|PHI|PCI|REDACTED|SSN|EMAIL|[A-Z_]{0,30}(?:NAME|NUMBER|ADDRESS|CARD))(?:_\d+)?\])"
+_KINDS = "PII|PHI|PCI|REDACTED|SSN|EMAIL|DOB|CVV|PIN|PASSWORD|USERNAME|LOCATION|ORGANIZATION|OCCUPATION|DATE|AGE|MONEY"
+_SOUNDS = "BLANK_AUDIO|SPEAKER_|NO_SPEECH|NON_|[A-Z_]*(?:NOISE|MUSIC|SOUND|LAUGH|COUGH|SILENCE|SPEECH|LANGUAGE)"
+_REDACTED = rf"(?-i:(?:{_KINDS}|[A-Z_]{{0,30}}(?:NAME|NUMBER|ADDRESS|CARD)|(?!{_SOUNDS})[A-Z]+_[A-Z_\d]+)(?:_\d+)?\])"
 _NOTES = re.compile(
     rf"\[(?!{_REDACTED})[^\[\]]{{0,200}}\]"
     r"|<(?:unk|sil|noise|eps|/?s|inaudible|laugh|crosstalk|affirmative|silence)>|<\|[^<>|]{0,40}\|>"
@@ -35,7 +37,10 @@ _MAY_NEED_CARE = re.compile("[\\[\\]<(*\udc80-\udcff]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _LONGEST_NOTE = 8  # In words.
 _COLUMNS = ("conversation_id", "speaker", "role", "text", "is_word", "start", "end", "position")
-_TEXT, _END = _COLUMNS.index("text"), _COLUMNS.index("end")
+_SPEAKER, _TEXT, _END = map(_COLUMNS.index, ("speaker", "text", "end"))
+_UNSPACED = "[\u3005\u3040-\u30ff\u3400-\u9fff]"
+_CHARACTER, _OPEN_RUN = re.compile(f"{_UNSPACED}[。、，？！]?"), re.compile(f"{_UNSPACED}{{1,60}}")
+_CHARACTER_GAP = 0.5  # Seconds.
 
 
 def seconds(value: Any, per_second: float = 1) -> float | None:
@@ -113,7 +118,16 @@ class Transcript:
                 self.reject(str(error), line)
 
     def word(self, text: Any, start: float | None, end: float | None, speaker: Any = None, role: Any = None) -> None:
-        self._add(text, True, start, end, speaker, role)
+        if not (type(text) is str and self._goes_on(text, start, speaker) and self.extend_word(text, end)):
+            self._add(text, True, start, end, speaker, role)
+
+    def _goes_on(self, text: str, start: float | None, speaker: Any) -> bool:
+        """Recognisers list Chinese and Japanese one character an item. Joined, they read as running text does."""
+        if text.isascii() or not self._rows or not _CHARACTER.fullmatch(text):
+            return False
+        row = self._rows[-1]
+        is_near = start is None or row[_END] is None or start - row[_END] < _CHARACTER_GAP
+        return is_near and row[_SPEAKER] == _label(speaker) and bool(_OPEN_RUN.fullmatch(row[_TEXT]))
 
     def turn(self, text: Any, start: float | None, end: float | None, speaker: Any = None, role: Any = None) -> None:
         self._add(text, False, start, end, speaker, role)
