@@ -18,6 +18,13 @@ if TYPE_CHECKING:
 
 
 def add_query_options(parser: argparse.ArgumentParser, role: str, compares: bool = False) -> None:
+    add_slice_options(parser, role, compares)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print one JSON object a line")
+    formats.add_argument("--csv", action="store_true", help="print CSV")
+
+
+def add_slice_options(parser: argparse.ArgumentParser, role: str, compares: bool = False) -> None:
     """`role` is the help for `--role`. A command that `compares` two periods also gets `--previous`."""
     add = parser.add_argument
     add("output", metavar="OUT", help="the output folder")
@@ -29,9 +36,6 @@ def add_query_options(parser: argparse.ArgumentParser, role: str, compares: bool
     if compares:
         add("--previous", action="store_true", help="compare with the period just before, not with all other times")
     add("--role", help=role)
-    formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print one JSON object a line")
-    formats.add_argument("--csv", action="store_true", help="print CSV")
     parser.set_defaults(previous=False)
 
 

@@ -67,8 +67,11 @@ def asked(output: Output, chosen: Slice, role: str | None = None) -> Asked:
 
 def grouped(output: Output, rows: pa.Table) -> pa.Table:
     """Rows of `GROUPS`, the commonest first."""
-    if not len(rows):
-        return GROUPS.empty_table()
+    return _described(rows, *group_numbers(output, rows)) if len(rows) else GROUPS.empty_table()
+
+
+def group_numbers(output: Output, rows: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each question's group, the number of its wording, and how typical of the group it is."""
     gists = rows["gist"].combine_chunks().dictionary_encode()
     settings = settings_in_force(index_themes(output), output.settings.themes)
     wordings, encoder = gists.indices.to_numpy(), load_encoder(settings.encoder)
@@ -87,7 +90,7 @@ def grouped(output: Output, rows: pa.Table) -> pa.Table:
     is_alone = closeness < SAME_QUESTION
     groups[is_alone] = len(centres) + np.arange(is_alone.sum())
     groups = np.unique(groups, return_inverse=True)[1][wordings]
-    return _described(rows, groups, wordings, (closeness + 0.03 * np.log(counts))[wordings])
+    return groups, wordings, (closeness + 0.03 * np.log(counts))[wordings]
 
 
 def _described(rows: pa.Table, groups: np.ndarray, wordings: np.ndarray, typical: np.ndarray) -> pa.Table:

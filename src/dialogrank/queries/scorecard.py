@@ -22,6 +22,7 @@ from dialogrank.storage.output import Output
 RATE = "_rate"  # Ends the name of a rule's measure: the share of conversations with a flag.
 _OWN = {"response_time": "response_time", "talk_share": "talk_share", "interruptions": "interruptions_made"}
 _THEIRS = {"open_questions": "unanswered_questions", "sentiment": "sentiment", "sentiment_change": "sentiment_change"}
+SPEAKER_MEASURES = (*_OWN.values(), *_THEIRS.values(), "silence", "word_share")  # What `measured` reads.
 _SUMMED = ("talk_share", "interruptions_made", "unanswered_questions", "silence")
 _SIGNED = ("sentiment", "sentiment_change")
 
@@ -47,7 +48,7 @@ def scorecard(
     if "acts" in output.settings.skip:
         raise DialogrankError(f"{output.folder} has no speaker measures: it was analyzed with --skip acts")
     conversations = chosen_conversations(output, chosen)
-    speakers = people(output, [*_OWN.values(), *_THEIRS.values(), "silence", "word_share"])
+    speakers = people(output, list(SPEAKER_MEASURES))
     if role:
         conversations = conversations.filter(find_parts(conversations, voices(output, role)) >= 0)
     if not len(conversations):
@@ -64,7 +65,7 @@ def scorecard(
     else:
         seats, rows, names = None, np.arange(len(conversations)), column_of(conversations, by)
 
-    values = _measured(conversations, speakers, parts, sides, seats)
+    values = measured(conversations, speakers, parts, sides, seats)
     flags = stored_flags(output, conversations)
     flags = flags.filter(find(flags["rule"], pa.array([rule.name for rule in rules], pa.string())) < 0)
     flags = pa.concat_tables([flags, apply_rules(output, conversations, rules)]) if rules else flags
@@ -78,11 +79,11 @@ def scorecard(
     is_inferred = np.bincount(parts, speakers["inferred_role"].is_valid().to_numpy(), len(conversations)) > 0
     themes = find(conversations["theme_id"], pc.unique(conversations["theme_id"]))[rows]
     values = {name: column for name, column in values.items() if not np.isnan(column).all()}
-    table = _compared(by, names, values, themes, is_inferred[rows])
+    table = compared(by, names, values, themes, is_inferred[rows])
     return Scorecard(table, list(values), len(conversations), int(is_inferred.sum()))
 
 
-def _measured(
+def measured(
     conversations: pa.Table, speakers: pa.Table, parts: np.ndarray, sides: np.ndarray, seats: np.ndarray | None
 ) -> dict[str, np.ndarray]:
     """Each measure for each conversation, or for each of the speakers in `seats`. NaN where it is unknown."""
@@ -112,7 +113,7 @@ def _measured(
     return found | {name: np.where(is_agent[seats], found[name], columns[own][seats]) for name, own in _THEIRS.items()}
 
 
-def _compared(
+def compared(
     by: str, names: pa.Array, values: dict[str, np.ndarray], themes: np.ndarray, is_inferred: np.ndarray
 ) -> pa.Table:
     groups, shown = _grouped(names)
