@@ -1,4 +1,6 @@
+import random
 import shutil
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -24,17 +26,18 @@ def browser():
 def open_report(browser, tmp_path):
     """Opens the report of an output folder. The test fails if the page logs an error or asks for anything."""
     context, troubles = browser.new_context(viewport={"width": 1300, "height": 700}, offline=True), []
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(8_000)
     file = tmp_path / "page.html"
 
-    def open_page(folder, *conversation_ids):
-        file.write_text(render_report(Output(folder), conversation_ids), encoding="utf-8")
+    def open_page(folder, *conversation_ids, **options):
+        file.write_text(render_report(Output(folder), conversation_ids, **options), encoding="utf-8")
         page = context.new_page()
         page.on("console", lambda message: message.type in ("error", "warning") and troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", troubles.append)
         page.on("request", lambda request: request.url.startswith(file.as_uri()) or troubles.append(request.url))
         page.goto(file.as_uri())
+        page.locator("main:not([hidden]) h1").wait_for()
         return page
 
     yield open_page
@@ -54,6 +57,31 @@ def analyzed(command, tmp_path):
         return tmp_path / "out"
 
     return analyze
+
+
+@pytest.fixture(scope="session")
+def dated(demo, tmp_path_factory):
+    """The demo's calls six times over, with other dates, agents and queues, of which some are blank."""
+    from tests.processes import run, write_lines
+
+    chance, folder, rows = random.Random(0), tmp_path_factory.mktemp("dated"), []
+    said = Output(demo).table("utterances", ["conversation_id", "speaker", "role", "start", "end", "text"])
+    said = said.sort_by([("conversation_id", "ascending"), ("start", "ascending")]).to_pylist()
+    for copy in range(6):
+        facts = {}
+        for row in said:
+            name = f"{row['conversation_id']}-{copy}"
+            if name not in facts:
+                started = datetime(2026, 3, 4) + timedelta(minutes=chance.randrange(80 * 1440))
+                facts[name] = {
+                    "started_at": started.isoformat() if chance.random() > 0.05 else None,
+                    "agent": chance.choice(["Maria", "Ben", "Chen", None]),
+                    "queue": chance.choice(["billing", "=1+1", 'app, "new"']),
+                }
+            rows.append(row | {"conversation_id": name} | facts[name])
+    finished = run("analyze", write_lines(folder / "rows.jsonl", rows), "-o", folder / "out", "--model", "fast")
+    assert finished.returncode == 0, finished.stderr
+    return folder / "out"
 
 
 @pytest.fixture

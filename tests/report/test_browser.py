@@ -27,12 +27,12 @@ def test_search_filter_open_a_conversation_and_click_its_timeline(open_report, d
     expect(page.locator(".card .quote").first).to_contain_text("airbag")
     listed = page.locator(".listing tbody tr")
 
-    page.get_by_label("queue").select_option(label="roadside")
+    page.get_by_label("queue", exact=True).select_option(label="roadside")
     expect(listed).to_have_count(7)
-    page.get_by_label("Search").fill("potholes")
+    page.get_by_role("searchbox", name="Search").fill("potholes")
     expect(listed).to_have_count(1)
     page.get_by_role("button", name="Clear").click()
-    page.get_by_label("Search").fill("collarbone")
+    page.get_by_role("searchbox", name="Search").fill("collarbone")
     expect(listed).to_have_count(1)
 
     listed.get_by_role("link", name="call-017").click()
@@ -40,7 +40,7 @@ def test_search_filter_open_a_conversation_and_click_its_timeline(open_report, d
     expect(current).to_contain_text("collarbone")
     expect(page.locator(".plot")).to_have_count(2)
     expect(page.locator(".speakers")).to_contain_text("Longest monologue")
-    timeline = page.get_by_role("slider")
+    timeline = page.get_by_role("slider", name="Timeline")
     timeline.click(position={"x": timeline.bounding_box()["width"] - 2, "y": 30})
     expect(current).to_contain_text("take care")
     expect(current).to_be_in_viewport()
@@ -48,7 +48,7 @@ def test_search_filter_open_a_conversation_and_click_its_timeline(open_report, d
     expect(current).to_contain_text("Alert")
 
     page.go_back()
-    expect(page.get_by_label("Search")).to_have_value("collarbone")
+    expect(page.get_by_role("searchbox", name="Search")).to_have_value("collarbone")
 
 
 def test_the_keyboard_alone_will_do(open_report, demo):
@@ -57,7 +57,7 @@ def test_the_keyboard_alone_will_do(open_report, demo):
     page.keyboard.type("call-017")
     expect(page.locator(".listing tbody tr")).to_have_count(1)
     page.locator(".listing").get_by_role("link", name="call-017").press("Enter")
-    page.get_by_role("slider").press("Home")
+    page.get_by_role("slider", name="Timeline").press("Home")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".line.current")).to_contain_text("I was in an accident")
     page.keyboard.press("/")
@@ -79,11 +79,11 @@ def test_each_act_covers_the_words_that_the_table_gives_it(open_report, demo):
 def test_markup_shows_as_text(open_report, analyzed):
     name, speaker, queue = "<i>id</i>&part=#1", "<u>Speaker</u>", "</select><s>queue</s>"
     rows = [{"conversation_id": name, "speaker": speaker, "text": text, "<q>": queue} for text in MARKUP]
-    out = analyzed([*rows, {"conversation_id": "plain", "text": "hello bold world"}], "--watch", "hello")
+    out = analyzed([*rows, {"conversation_id": "plain", "text": "hello bold world"}], "--watch", "hello", "--no-mask")
     page = open_report(out)
-    page.get_by_label("<q>").select_option(label=queue)
-    page.get_by_label("Search").fill("(a+b)*[")
-    page.get_by_label("Search").fill("")
+    page.get_by_label("<q>", exact=True).select_option(label=queue)
+    page.get_by_role("searchbox", name="Search").fill("(a+b)*[")
+    page.get_by_role("searchbox", name="Search").fill("")
     page.locator(".listing").get_by_role("link", name=name).click()
     expect(page.locator("#conversation h1")).to_have_text(name)
     expect(page.locator(".line p")).to_have_text(
@@ -95,9 +95,11 @@ def test_markup_shows_as_text(open_report, analyzed):
 
 
 def test_one_conversation_opens_at_once_and_a_long_one_turns_its_pages(open_report, analyzed):
-    page = open_report(analyzed([{"conversation_id": "long", "text": f"line {n} here"} for n in range(2000)]))
+    page = open_report(
+        analyzed([{"conversation_id": "long", "text": f"line {n} here"} for n in range(2000)], "--no-mask")
+    )
     expect(page.locator(".heading").first).to_contain_text("times are estimated")
-    page.get_by_role("slider").press("End")
+    page.get_by_role("slider", name="Timeline").press("End")
     expect(page.locator(".line.current")).to_contain_text("line 1999 here")
     page.get_by_role("button", name="Earlier lines").click()
     expect(page.locator(".line.current")).to_contain_text("line 1499 here")
@@ -118,7 +120,7 @@ def test_a_running_stream_shows_its_open_conversations(open_report, demo_copy, r
         rewrite(name, lambda table: table.filter(pc.field("conversation_id") != "call-017"))
     as_stream(demo_copy)
     page = open_report(demo_copy)
-    page.get_by_label("Show").select_option("Still open")
+    page.get_by_label("Flag", exact=True).select_option("Still open")
     expect(page.locator(".listing tbody tr")).to_contain_text(["airbag"])
     page.locator(".alerts").get_by_role("link").first.click()
     expect(page.locator(".heading").first).to_contain_text("Still open")
@@ -131,7 +133,7 @@ def test_an_alert_shows_before_its_conversation_has_any_other_row(open_report, d
     as_stream(demo_copy)
     page = open_report(demo_copy, "call-017")
     expect(page.locator("#conversation")).to_contain_text("Still open")
-    page.get_by_role("slider").click()
+    page.get_by_role("slider", name="Timeline").click()
 
 
 def test_empty_tables(open_report, demo_copy, rewrite):
@@ -166,5 +168,5 @@ def test_alerts_can_be_read_on_a_phone(open_report, demo):
 def test_choosing_a_theme_lists_its_conversations(open_report, demo):
     page = open_report(demo)
     expect(page.locator(".card").first).to_contain_text("Nearest theme")
-    page.locator(".themes").get_by_role("button", name="lease payment").click()
+    page.locator(".themes").get_by_role("button", name="lease payment").first.click()
     expect(page.locator(".listing tbody tr").first).to_contain_text("lease payment")

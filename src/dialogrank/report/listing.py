@@ -12,7 +12,12 @@ from dialogrank.arrays import ragged
 from dialogrank.data.chunk import KEY
 from dialogrank.data.names import find_conversation
 from dialogrank.errors import DialogrankError
-from dialogrank.queries.counts import find_parts
+from dialogrank.flags.file import rules_in_force
+from dialogrank.queries.counts import find, find_parts
+from dialogrank.queries.flags import worst_first
+from dialogrank.queries.people import voices
+from dialogrank.queries.slices import Slice, plausible_dates
+from dialogrank.report.packing import packed
 from dialogrank.report.rows import plain, rows_of, scan, tenths
 from dialogrank.salience.schema import CONVERSATIONS
 from dialogrank.storage.output import Output
@@ -22,15 +27,18 @@ MANY = 20_000  # Beyond this many conversations, each is listed with half its ta
 TAGS = 10
 MAX_FIELDS = 12
 MAX_OPEN_TAGS = 5
+LEADING_UNUSUAL = 60  # So many come before the flagged conversations, so that a large page holds some of each in full.
 
 
 @dataclass(frozen=True)
 class Listing:
     conversations: pa.Table  # `CONVERSATIONS`, with `alerts` and `is_open`. The first `asked` were asked for by name.
     asked: int
+    flagged: pa.Table  # As `worst_first` gives them.
+    scope: str  # The conditions that the conversations were chosen by, if any.
 
     @classmethod
-    def read(cls, output: Output, conversation_ids: Sequence[str]) -> "Listing":
+    def read(cls, output: Output, conversation_ids: Sequence[str], chosen: Slice, role: str | None) -> "Listing":
         table = output.table("conversations")
         finished = len(table)
         if output.run.get("command") == "stream":
@@ -40,15 +48,28 @@ class Listing:
         table = table.append_column("alerts", pa.array(alerts))
         table = table.append_column("is_open", pa.array(np.arange(len(table)) >= finished))
 
+        conditions = [str(chosen)] * bool(chosen.where or chosen.has_period) + [f"role={role}"] * bool(role)
+        if scope := " ".join(conditions):
+            is_heard = find_parts(table, voices(output, role)) >= 0 if role else True
+            table = table.filter(chosen.sides(table)[0] & is_heard)
+            if not len(table):
+                raise DialogrankError(f"no conversation of {output.folder} is among: {scope}")
+        flags = output.table("flags")
+        flagged = worst_first(flags.filter(find_parts(flags, table) >= 0), table, rules_in_force(output.settings.rules))
+
         names = pa.array(
             [find_conversation(table["conversation_id"], name) or name for name in conversation_ids], pa.string()
         )
         if missing := names.filter(pc.invert(pc.is_in(names, table["conversation_id"]))).to_pylist():
-            raise DialogrankError(f"{output.folder} has no conversation {missing[0]!r}")
+            raise DialogrankError(
+                f"{output.folder} has no conversation {missing[0]!r}" + f" among: {scope}" * bool(scope)
+            )
+        worst = find_parts(table, flagged)
         notability = {
             "asked": pc.is_in(table["conversation_id"], names),
-            "unusual": table["is_unusual"].fill_null(False),
-            "alerted": alerts > 0,
+            "unusual": _leading_unusual(table),
+            "need": np.append(flagged["need"].to_numpy(), 0)[worst],
+            "alerted": pc.greater(table["alerts"], 0),
             "open": table["is_open"],
             "novelty": table["novelty"],
         }
@@ -56,7 +77,7 @@ class Listing:
             pa.table(notability | {name: table[name] for name in KEY.names}),
             [(name, "descending") for name in notability] + [(name, "ascending") for name in KEY.names],
         )
-        return cls(table.take(order).combine_chunks(), pc.sum(notability["asked"], min_count=0).as_py())
+        return cls(table.take(order).combine_chunks(), pc.sum(notability["asked"], min_count=0).as_py(), flagged, scope)
 
     def __len__(self) -> int:
         """How many can be listed."""
@@ -65,38 +86,48 @@ class Listing:
     def keys(self, count: int) -> pa.Table:
         return self.conversations.select(KEY.names).slice(0, count)
 
-    def columns(self, output: Output, count: int) -> dict[str, Any]:
+    def columns(self, output: Output, count: int, with_words: bool) -> dict[str, Any]:
         """The first `count` conversations, column by column."""
         table = self.conversations.slice(0, count)
-        names = ("part", "word_count", "novelty", "alerts")
+        minutes = table["started_at"].cast(pa.int64()).to_numpy() // 60_000_000
+        plausible = minutes[plausible_dates(table["started_at"])]
         flags = [table[name].fill_null(False).to_numpy() for name in ("is_unusual", "is_open", "timed")]
         return {
             "id": plain(table["conversation_id"]),
-            **{name: plain(table[name]) for name in names},
-            "flags": (flags[0] + 2 * flags[1] + 4 * flags[2]).tolist(),
-            "duration": (tenths(pc.subtract(table["end"], table["start"])) // 10).tolist(),
-            "minute": plain(pc.divide(table["started_at"].cast(pa.int64()), 60_000_000)),
+            **{name: packed(table[name]) for name in ("part", "word_count", "alerts", "speaker_count")},
+            "novelty": packed(table["novelty"], 2),
+            "state": packed(flags[0] + 2 * flags[1] + 4 * flags[2]),
+            "duration": packed(tenths(pc.subtract(table["end"], table["start"])) // 10),
+            "minute": packed(minutes),
+            "period": [int(plausible.min()), int(plausible.max())] if len(plausible) else None,
             "fields": _fields(table["metadata"].combine_chunks()),
-            "themes": _themes(table),
-            **self._tags(output, table),
+            "themes": _themes(table, with_words),
+            **self._tags(output, table, with_words),
         }
 
-    def _tags(self, output: Output, table: pa.Table) -> dict[str, Any]:
+    def _tags(self, output: Output, table: pa.Table, with_words: bool) -> dict[str, Any]:
         most = TAGS if len(table) <= MANY else TAGS // 2
         tags = rows_of(output, "terms", ["rank", "term"], table, lambda rows: pc.less_equal(rows["rank"], most))
         open_rows = np.flatnonzero(table["is_open"].to_numpy())
         if len(open_rows):
             tags = pa.concat_tables([tags, _tags_so_far(output, table.take(open_rows), open_rows).cast(tags.schema)])
+        tags = tags if with_words else tags.slice(0, 0)
         rows = tags["row"].to_numpy()
         terms = tags["term"].combine_chunks().dictionary_encode()
         return {
             "terms": plain(terms.dictionary),
-            "tags": terms.indices.to_numpy()[np.lexsort([tags["rank"].to_numpy(), rows])].tolist(),
-            "tag_count": np.bincount(rows, minlength=len(table)).tolist(),
+            "tags": packed(terms.indices.to_numpy()[np.lexsort([tags["rank"].to_numpy(), rows])]),
+            "tag_count": packed(np.bincount(rows, minlength=len(table))),
         }
 
 
-def _themes(table: pa.Table) -> dict[str, Any]:
+def _leading_unusual(table: pa.Table) -> np.ndarray:
+    is_unusual = table["is_unusual"].fill_null(False).to_numpy()
+    strangest = np.argsort(np.where(is_unusual, -table["novelty"].to_numpy(), np.inf))[:LEADING_UNUSUAL]
+    return is_unusual & np.isin(np.arange(len(table)), strangest)
+
+
+def _themes(table: pa.Table, with_words: bool) -> dict[str, Any]:
     """Like a field, with each theme's broad theme and its most typical reason."""
     themes = table["theme"].combine_chunks().dictionary_encode()
     codes = themes.indices.fill_null(-1).to_numpy()
@@ -108,9 +139,9 @@ def _themes(table: pa.Table) -> dict[str, Any]:
     return {
         "name": "Theme",
         "values": plain(themes.dictionary),
-        "codes": codes.tolist(),
+        "codes": packed(codes),
         "broad": plain(typical["broad_theme"]),
-        "reasons": plain(pc.utf8_slice_codeunits(typical["reason"], 0, 200)),
+        "reasons": plain(pc.utf8_slice_codeunits(typical["reason"], 0, 200 * with_words)),
     }
 
 
@@ -123,11 +154,13 @@ def _fields(metadata: pa.MapArray) -> list[dict[str, Any]]:
     fields = []
     for key in np.argsort(-np.bincount(keys.indices.to_numpy()), kind="stable")[:MAX_FIELDS].tolist():
         entries = np.flatnonzero(keys.indices.to_numpy() == key)
-        distinct = values.take(entries).dictionary_encode()
+        shortened = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(values.take(entries)), 0, 200)
+        # As in `--where`, values that differ only in case are one.
+        distinct = pc.if_else(pc.equal(shortened, ""), None, pc.utf8_lower(shortened)).dictionary_encode()
         codes = np.full(len(metadata), -1)
         codes[owners[entries]] = distinct.indices.fill_null(-1).to_numpy()
-        shortened = pc.utf8_slice_codeunits(distinct.dictionary, 0, 200)
-        fields.append({"name": keys.dictionary[key].as_py(), "values": plain(shortened), "codes": codes.tolist()})
+        shown = shortened.take(find(distinct.dictionary, pc.utf8_lower(shortened)))
+        fields.append({"name": keys.dictionary[key].as_py(), "values": plain(shown), "codes": packed(codes)})
     return fields
 
 

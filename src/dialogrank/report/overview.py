@@ -6,37 +6,31 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from dialogrank.report.explanations import latest_changes
 from dialogrank.report.listing import Listing
-from dialogrank.report.questions import latest_changes
 from dialogrank.report.rows import plain, rows_of
 from dialogrank.storage.output import Output
 
-MAX_ALERTS = 2000
+MAX_ALERTS = 1000
 MAX_REJECTS = 20
 MAX_QUOTE = 240  # Characters.
 
 
-def overview(output: Output, listing: Listing, listed: int) -> dict[str, Any]:
+def overview(output: Output, listing: Listing, listed: int, with_words: bool) -> dict[str, Any]:
     table, rejects = listing.conversations, output.dataset("rejects")
 
-    def total(name: str) -> int:
-        return pc.sum(table[name], min_count=0).as_py()
+    is_whole = with_words and not listing.scope  # Otherwise nothing may be quoted from what the page leaves out.
 
     return {
         "folder": str(output.folder),
         "name": PurePath(str(output.folder)).name,
-        "totals": {
-            "conversations": len(table),
-            "words": total("word_count"),
-            "unusual": total("is_unusual"),
-            "alerts": total("alerts"),
-            "open": total("is_open"),
-            "rejects": rejects.count_rows(),
-        },
+        "totals": {"conversations": len(table), "rejects": 0 if listing.scope else rejects.count_rows()},
+        "scope": listing.scope,
+        "with_words": with_words,
         "asked": listing.asked,
-        "alerts": _alerts(output, listing, listed),
-        "rejects": rejects.head(MAX_REJECTS, columns=["source", "position", "reason"]).to_pydict(),
-        "trends": latest_changes(output, table),
+        "alerts": _alerts(output, listing, listed * with_words),
+        "rejects": rejects.head(MAX_REJECTS * is_whole, columns=["source", "position", "reason"]).to_pydict(),
+        "trends": latest_changes(output, table) if is_whole else None,
     }
 
 

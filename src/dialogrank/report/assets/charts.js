@@ -23,7 +23,13 @@ function plot(title, across, up, draw) {
   const { width, height, left, right, top, bottom } = PLOT;
   const x = (value) => left + across.share(value) * (width - left - right);
   const y = (value) => height - bottom - up.share(value) * (height - top - bottom);
-  return svg("svg", { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
+  const readout = el("p", { class: "muted", role: "status" }, "Point at a dot, or tap it, for its term.");
+  function read({ clientX, clientY, currentTarget }) {
+    const distance = (dot) => Math.hypot(dot.getBoundingClientRect().x - clientX, dot.getBoundingClientRect().y - clientY);
+    readout.textContent = [...currentTarget.querySelectorAll(".dot")].reduce((a, b) => (distance(b) < distance(a) ? b : a)).textContent;
+  }
+  const frame = { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title };
+  return [svg("svg", { ...frame, onpointermove: read, onpointerdown: read },
     across.ticks.map((tick) => [
       svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: top, y2: height - bottom }),
       svg("text", { x: x(tick), y: height - bottom + 14, "text-anchor": "middle" }, compact(tick)),
@@ -34,7 +40,7 @@ function plot(title, across, up, draw) {
     ]),
     svg("text", { x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, across.label),
     svg("text", { transform: `translate(10 ${(height - bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, up.label),
-    draw(x, y));
+    draw(x, y)), readout];
 }
 
 // Dots for the terms. The first few tags are larger and named, where the name has room.

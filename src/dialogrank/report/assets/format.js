@@ -15,6 +15,13 @@ const day = (minute) => dayFormat.format(minute * 60000);
 const timeOfDay = (minute) => new Date(minute * 60000).toISOString().slice(-13, -8);
 const moment = (minute) => `${day(minute)}, ${timeOfDay(minute)}`;
 
+const isoDay = (minute) => new Date(minute * 60000).toISOString().slice(0, -14);
+const shortDay = (minute) => day(minute).replace(/ \d+$/, "");
+const fixed = (number, decimals) => (Number(number.toFixed(decimals)) + 0).toFixed(decimals).replace("-", "−");
+const signed = (number) => (number >= 0.005 ? "+" : "") + fixed(number, 2);
+const orDash = (number, format) => (number === null || Number.isNaN(number) ? "–" : format(number));
+const { compare: compareText } = new Intl.Collator("en", { numeric: true });
+
 function clock(seconds) {
   const total = Math.floor(seconds);
   const two = (number) => String(number).padStart(2, "0");

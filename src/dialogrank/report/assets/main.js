@@ -1,52 +1,90 @@
-// Chooses the view from the address, so that Back works and a conversation can be bookmarked.
+// Shows the view that the address names.
 
 const views = { overview: document.getElementById("overview"), conversation: document.getElementById("conversation") };
-const returnTo = { scroll: 0, focus: null };
+const skipButton = document.getElementById("skip");
+const left = { filters: null, position: null, focus: null }; // The overview as the reader left it.
+let [refreshOverview, reading] = [null, null];
 
-function route() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const isOnly = overview.totals.conversations === 1;
-  const id = address.get("id") ?? (isOnly ? listing.id[0] : null);
-  if (!views.overview.hidden) Object.assign(returnTo, { scroll: scrollY, focus: document.activeElement });
-  views.overview.hidden = id !== null;
-  views.conversation.hidden = id === null;
-  document.title = `${id === null ? overview.name : shortName(id)} · dialogrank`;
+// With `keepsPlace`, the reader is changing the overview, and stays where they are in it.
+function route({ keepsPlace = false } = {}) {
+  const wasInOverview = !views.overview.hidden;
+  if (wasInOverview) Object.assign(left, { position: positionNow(), focus: document.activeElement });
+  view = new URLSearchParams(location.hash.slice(1));
+  const name = view.get("id") ?? (allRows.length === 1 && overview.with_words ? listing.id[0] : null);
+  views.overview.hidden = name !== null;
+  views.conversation.hidden = name === null;
+  skipButton.textContent = name === null ? "Skip to the list" : "Skip to the transcript";
+  if (name === null) showOverview(keepsPlace, wasInOverview);
+  else showConversation(name);
+}
 
-  if (id === null) {
-    show(views.conversation);
-    if (!views.overview.firstChild) buildOverview(views.overview);
-    returnTo.focus?.focus();
-    scrollTo(0, returnTo.scroll);
-    return;
-  }
-  const part = address.has("id") ? Number(address.get("part")) : listing.part[0];
-  const transcript = buildConversation(views.conversation, id, part);
+function showOverview(keepsPlace, wasInOverview) {
+  document.title = `${overview.name} · dialogrank`;
+  show(views.conversation);
+  reading = null;
+  const filters = String(changed({}, isPosition));
+  const isAsLeft = filters === left.filters && !wasInOverview;
+  const scrolled = scrollY;
+  if (!isAsLeft) (refreshOverview ??= buildOverview(views.overview))();
+  left.filters = filters;
+  // A control that was drawn again hands the focus to its successor, or else to the headline.
+  const focus = left.focus?.isConnected ? left.focus : document.getElementById(left.focus?.id);
+  if (keepsPlace || isAsLeft) (focus ?? views.overview.querySelector("h1")).focus({ preventScroll: true });
+  if (keepsPlace) scrollTo(0, focus ? scrolled : 0);
+  else scrollToPosition(view.get("pos") ?? (isAsLeft ? left.position : null));
+}
+
+function showConversation(name) {
+  const row = findRow(name, view.has("part") ? Number(view.get("part")) : null);
+  document.title = `${row < 0 ? "Not found" : shortName(listing.id[row])} · dialogrank`;
+  reading = buildConversation(views.conversation, name, row);
   views.conversation.querySelector("h1").focus();
   scrollTo(0, 0);
-  if (address.has("at")) transcript?.goTo(Number(address.get("at")) || 0, address.get("speaker") ?? undefined);
-  else if (address.has("find")) transcript?.find(address.get("find"));
+  reading?.goToPlace();
 }
 
 const themeButton = document.getElementById("theme");
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  themeButton.textContent = isDark ? "Light theme" : "Dark theme";
+// A browser may refuse storage to a file. The choice then lasts as long as the page.
+function storedTheme(choice) {
+  try {
+    if (choice) localStorage.setItem("dialogrank-theme", choice);
+    return localStorage.getItem("dialogrank-theme");
+  } catch {
+    return choice;
+  }
 }
 
-themeButton.addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-addEventListener("hashchange", route);
+function setTheme(choice) {
+  const theme = storedTheme(choice) ?? (prefersDark.matches ? "dark" : "light");
+  document.documentElement.dataset.theme = theme;
+  themeButton.textContent = theme === "dark" ? "Light theme" : "Dark theme";
+}
+
+let scrollTimer;
+const rememberPosition = () => views.overview.hidden || remember({ pos: positionNow() });
+history.scrollRestoration = "manual";
+themeButton.addEventListener("click", () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
+prefersDark.addEventListener("change", () => setTheme());
+skipButton.addEventListener("click", () => jumpTo(views.overview.hidden ? "reader" : "listing"));
+addEventListener("hashchange", () => route());
+addEventListener("click", rememberPosition, true);
+addEventListener("scroll", () => {
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(rememberPosition, 150);
+});
+addEventListener("beforeprint", () => reading?.render(true));
+addEventListener("afterprint", () => reading?.render());
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, select")) return;
   event.preventDefault();
-  const search = document.querySelector('main:not([hidden]) input[type="search"]');
-  search?.focus();
-  search?.select();
+  const box = document.querySelector('main:not([hidden]) input[type="search"]');
+  box?.focus();
+  box?.select();
 });
 
-setTheme(prefersDark.matches);
+setTheme();
 document.getElementById("folder").textContent = overview.name;
 if (overview.asked && !location.hash) history.replaceState(null, "", addressOf(listing.id[0], listing.part[0]));
 route();

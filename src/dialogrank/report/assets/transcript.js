@@ -45,16 +45,22 @@ function firstWhere(items, isPast) {
   return low;
 }
 
+const ACT_MEANINGS = {
+  Backchannel: "A short sign of listening, such as “mm-hm” or “right”.",
+  "Floor-grabber": "Words that take or keep the turn to speak, such as “well, so”.",
+  Disruption: "A sentence that was broken off or could not be made out.",
+  "Salient term": "A word that is said far more here than in other conversations.",
+};
+
 function makeTranscript(detail, tags, onMove) {
   const { text, voice, start, length, word_index: wordIndex, word_count: wordCount } = detail.utterances;
   const acts = actsByVoice(detail);
-  const alerts = rowsOf(detail.alerts);
+  const alerts = rowsOf(detail.alerts).filter((alert) => alert.kind !== "rule");
   const nameWidth = detail.names.speaker.reduce((most, name) => Math.max(most, speakerName(name).length), 4);
-  const salient = termPattern([...tags, ...alerts.slice(0, 100).map((alert) => alert.term)]);
+  const salient = spansByLine(text, termsQuery([...tags, ...alerts.slice(0, 100).map((alert) => alert.term)]));
   const list = el("div", { class: "transcript", tabindex: 0, role: "region", "aria-label": "Transcript" });
   list.style.setProperty("--name-width", `${Math.min(nameWidth, 17)}ch`);
-  const tally = el("span", { class: "muted", role: "status" });
-  let [page, current, pattern, lineNodes] = [0, -1, salient, new Map()];
+  let [page, current, spans, lineNodes] = [0, -1, salient, new Map()];
 
   // The line being said at a time, by `speaker` if one is given.
   function lineAt(seconds, speaker) {
@@ -66,20 +72,26 @@ function makeTranscript(detail, tags, onMove) {
     return speaker === undefined && start[last] + length[last] < time - 20 && last + 1 < start.length ? last + 1 : last;
   }
   const end = endOf(detail.utterances);
-  const alertsAt = Map.groupBy(alerts.filter((alert) => alert.time <= end + 0.1), (alert) => lineAt(alert.time, alert.speaker));
+  const note = (time, speaker, label) => ({ time, speaker, label });
+  const notes = [
+    ...alerts.map(({ time, speaker, kind, term }) => note(time, speaker, `▲ Alert, ${ALERT_KINDS[kind]}: ${term}`)),
+    ...rowsOf(detail.flags).map((flag) => note(flag.time, flag.speaker, `⚑ ${flagName(flag)}`)),
+  ];
+  const notesAt = Map.groupBy(notes.filter(({ time }) => time <= end + 0.1), ({ time, speaker }) => lineAt(time, speaker));
   const topics = rowsOf(detail.topics).filter((topic) => topic.start < end);
   const topicAt = new Map(topics.length > 1 ? topics.map((topic) => [lineAt(topic.start), topic]) : []);
 
   function spoken(line) {
     const words = splitWords(text[line], wordCount[line]);
     const own = acts[voice[line]];
-    const spans = [];
-    for (let at = 0, next = firstWhere(own, (act) => act.stop > wordIndex[line]); at < words.length; next++) {
+    const pieces = [];
+    for (let at = 0, offset = 0, next = firstWhere(own, (act) => act.stop > wordIndex[line]); at < words.length; next++) {
       const act = own[next] ?? { stop: Infinity }; // A live conversation's latest words have no act yet.
       const piece = words.slice(at, (at = act.stop - wordIndex[line])).join(" ");
-      spans.push(el("span", { class: act.kind, title: act.name }, marked(piece, pattern)), " ");
+      pieces.push(el("span", { class: act.kind, title: act.name }, marked(piece, spans[line], offset)), " ");
+      offset += piece.length + 1;
     }
-    return spans;
+    return pieces;
   }
 
   function renderLine(line) {
@@ -89,14 +101,15 @@ function makeTranscript(detail, tags, onMove) {
       el("time", { class: "muted" }, clock(start[line] / 10)),
       el("span", { class: "who", title: role ? `${speaker} (${role})` : speaker }, speaker),
       el("p", { dir: "auto" }, spoken(line)),
-      alertsAt.has(line) && el("span", { class: "badges" },
-        alertsAt.get(line).map((alert) => el("span", { class: "badge warn" }, `▲ Alert, ${ALERT_KINDS[alert.kind]}: ${alert.term}`))));
+      notesAt.has(line) && el("span", { class: "badges" },
+        notesAt.get(line).map(({ label }) => el("span", { class: "badge warn" }, label))));
+    node.classList.toggle("current", line === current);
     lineNodes.set(line, node);
-    return [topicAt.has(line) && el("h3", { class: "passage" }, muted("Topic  "), topicAt.get(line).terms.join(", ")), node];
+    return [topicAt.has(line) && el("h3", { class: "passage" }, muted("Chapter  "), titleOf(topicAt.get(line))), node];
   }
 
-  function render() {
-    const [first, stop] = [page * PAGE_LINES, Math.min((page + 1) * PAGE_LINES, text.length)];
+  function render(isWhole) {
+    const [first, stop] = isWhole ? [0, text.length] : [page * PAGE_LINES, Math.min((page + 1) * PAGE_LINES, text.length)];
     lineNodes = new Map();
     show(list, first > 0 && button("turn-page", "Earlier lines", () => goToLine(first - 1)),
       Array.from({ length: stop - first }, (_, number) => renderLine(first + number)),
@@ -113,37 +126,27 @@ function makeTranscript(detail, tags, onMove) {
     const node = lineNodes.get((current = line));
     node.classList.add("current");
     list.scrollTop = node.offsetTop - list.clientHeight / 3;
-    onMove(seconds);
+    onMove(seconds, detail.names.speaker[voice[line]]);
   }
 
-  // Goes to the next line that has the words, and marks them in place of the tags.
-  let sought = "";
-  function find(words) {
-    const isNew = words !== sought;
-    box.value = sought = words;
-    pattern = words.trim() ? typedPattern(words.trim()) : salient;
-    if (isNew) render();
-    const lines = words.trim() ? [...text.keys()].filter((line) => has(text[line], pattern)) : [];
-    const next = isNew ? 0 : Math.max(lines.findIndex((line) => line > current), 0);
-    tally.textContent = lines.length ? `${next + 1} of ${whole(lines.length)}` : words.trim() ? "not said" : "";
-    if (lines.length) goToLine(lines[next]);
+  // Marks what a query finds in place of the tags, and returns the lines. Those with all its words win.
+  function mark(query) {
+    spans = query ? spansByLine(text, query) : salient;
+    render();
+    const lines = query ? [...text.keys()].filter((line) => spans[line].some((span) => !span.goesOn)) : [];
+    const whole = lines.filter((line) => matches(text[line], query));
+    return whole.length && !query.phrases.length ? whole : lines;
   }
-  const box = el("input", {
-    type: "search",
-    "aria-label": "Find in this transcript",
-    placeholder: "Find, then Enter",
-    oninput: () => box.value === "" && find(""),
-    onkeydown: (event) => event.key === "Enter" && find(box.value),
-  });
 
   render();
   const hasActs = detail.acts.kinds.some((kinds) => /\d/.test(kinds));
   const legend = el("div", { class: "legend" },
-    hasActs && ACTS.map((act) => el("span", { class: act }, act)), el("mark", null, "salient term"));
+    hasActs && ACTS.map((act) => el("span", { class: act }, act)), el("mark", null, "salient term"),
+    glossary("What are these?", ACT_MEANINGS));
   return {
-    node: el("section", { class: "panel reader" }, el("header", null, el("h2", null, "Transcript"), legend, box, tally), list),
+    list, legend, lineAt, goToLine, mark, render,
+    current: () => current,
     goTo: (seconds, speaker) => goToLine(lineAt(seconds, speaker), seconds),
     step: (lines) => goToLine(Math.min(Math.max(current + lines, 0), text.length - 1)),
-    find,
   };
 }

@@ -1,4 +1,4 @@
-"""What the report asks of `dialogrank.queries`, in the shapes that the page reads."""
+"""What sets a conversation or a week apart, from `dialogrank.queries`, in the shapes that the page reads."""
 
 from datetime import timedelta
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dialogrank.queries.counts import find
+from dialogrank.queries.counts import find, find_parts
 from dialogrank.queries.explain import rank_lists, rare_terms, unusual_passages
 from dialogrank.queries.similar import similar_to_conversations
 from dialogrank.queries.slices import WEEK, latest_period, plausible_dates
@@ -16,7 +16,7 @@ from dialogrank.report.rows import plain, with_rows
 from dialogrank.storage.output import Output
 
 PLOTTED_TERMS = 120
-SIMILAR = 5
+SIMILAR, LEAST_SIMILAR = 5, 0.2
 RISING, FALLING = 5, 2
 
 
@@ -32,18 +32,20 @@ def plotted_ranks(output: Output, keys: pa.Table) -> pa.Table:
     return ranks.filter((positions < half) | (positions % stride == 0) | (np.bincount(rows)[rows] <= PLOTTED_TERMS))
 
 
-def reasons(output: Output, keys: pa.Table) -> pa.Table:
+def reasons(output: Output, keys: pa.Table, wanted: np.ndarray) -> pa.Table:
     """The words that set each conversation apart."""
-    return with_rows(rare_terms(output, keys["conversation_id"].to_pylist()), keys)
+    return with_rows(rare_terms(output, keys["conversation_id"].filter(wanted).to_pylist()), keys)
 
 
-def odd_passages(output: Output, keys: pa.Table) -> pa.Table:
-    return with_rows(unusual_passages(output, keys["conversation_id"].to_pylist()), keys)
+def odd_passages(output: Output, keys: pa.Table, wanted: np.ndarray) -> pa.Table:
+    return with_rows(unusual_passages(output, keys["conversation_id"].filter(wanted).to_pylist()), keys)
 
 
-def similar(output: Output, keys: pa.Table) -> pa.Table:
+def similar(output: Output, keys: pa.Table, among: pa.Table) -> pa.Table:
+    """One team's page names no conversation of another, so only the matches `among` its own are kept."""
     names = pc.unique(keys["conversation_id"])
     matches = similar_to_conversations(output, names.to_pylist(), SIMILAR)
+    matches = matches.filter((find_parts(matches, among) >= 0) & (matches["score"].to_numpy() >= LEAST_SIMILAR))
     # The parts of one conversation share its matches.
     askers = pa.table({"row": np.arange(len(keys)), "query": find(keys["conversation_id"], names).astype(np.int32)})
     positions = pa.table({"query": matches["query"], "position": np.arange(len(matches))})
