@@ -42,6 +42,17 @@ def measure(*script):
     return [SimpleNamespace(**row) for row in rows["speakers"].to_pylist()]
 
 
+def test_a_monologue_leaves_out_its_pauses_as_talk_time_does():
+    (a,) = measure(("A", "statement", 10, 0, 4), ("A", "statement", 10, 7, 11))
+    assert (a.longest_monologue, a.talk_time, a.longest_monologue_words) == pytest.approx((8, 8, 20))
+
+
+def test_the_wait_before_a_meeting_is_no_ones_silence_but_a_hold_is():
+    opening = [("A", "statement", 5, 0, 2), ("B", "statement", 5, 2, 4)]
+    assert measure(*opening, ("C", "statement", 5, 4, 6), ("A", "statement", 5, 400, 402))[0].silence == 0
+    assert measure(*opening, ("A", "statement", 5, 400, 402))[0].silence == pytest.approx(396)
+
+
 def test_time_measures():
     a, b = measure(
         ("A", "statement", 10, 1, 5),

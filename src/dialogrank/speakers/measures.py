@@ -10,6 +10,7 @@ from dialogrank.sequencing.words import TURN_GAP_SECONDS
 BREATH = 0.5  # A speaker who goes on within this many seconds has not stopped.
 OVERLAP = 0.25  # Starting less than this before the other has finished is ordinary turn-taking.
 DEAD_AIR = 2.0
+RECESS = 120.0  # Among three or more, so long a gap is a break or the wait for a start. Between two it is a hold.
 MONOLOGUE_PAUSE = 5.0
 
 _STATEMENT, _, _BACKCHANNEL, _, _DISRUPTION = range(len(BASIC_ACTS))
@@ -44,12 +45,17 @@ def tally_acts(
     ends: np.ndarray,
     timings: np.ndarray,
     opens_turn: np.ndarray,
-) -> None:
-    """Takes each part's acts in the order of their first words. `seats` are their speakers' rows in `tallies`."""
+) -> np.ndarray:
+    """Takes each part's acts in the order of their first words. `seats` are their speakers' rows in `tallies`.
+
+    Returns which of the acts are interruptions.
+    """
+    interrupts = np.zeros(len(seats), np.bool_)
     for part in range(len(act_offsets) - 1):
-        floor, said, quiet_since = -1, 0.0, 0.0
+        floor, said, heard, quiet_since = -1, 0.0, 0, 0.0
         for seat in range(speaker_offsets[part], speaker_offsets[part + 1]):
             said += tallies[seat].counted_words
+            heard += tallies[seat].counted_words > 0
             quiet_since = max(quiet_since, tallies[seat].last_end)
             if tallies[seat].has_floor:
                 floor = seat
@@ -60,7 +66,7 @@ def tally_acts(
             if kind == UNKNOWN:
                 kind = _BACKCHANNEL if words <= 2 else _STATEMENT
 
-            if said and start - quiet_since >= DEAD_AIR:
+            if said and start - quiet_since >= DEAD_AIR and not (heard > 2 and start - quiet_since >= RECESS):
                 own.silence += start - quiet_since
             # With no times, each turn is put a fixed gap after the last. Any other start came from the transcript.
             own.own_starts += opens_turn[act] and said > 0 and abs(start - quiet_since - TURN_GAP_SECONDS) > 1e-3
@@ -70,6 +76,7 @@ def tally_acts(
             quiet_since = max(quiet_since, end)
 
             said += words
+            heard += own.counted_words == 0
             own.counted_words += words
             if opens_turn[act] or not goes_on:
                 own.message_start = start
@@ -84,6 +91,7 @@ def tally_acts(
                 margin = BREATH if holder.broke_off and timings[act] == _WORD_TIMED else -OVERLAP
                 cuts_in = timings[act] != _ESTIMATED and start < holder.floor_end + margin
                 if floor >= 0 and cuts_in and not (own.floor_end and start - own.floor_end < BREATH):
+                    interrupts[act] = True
                     own.interruptions_made += 1
                     holder.interruptions_suffered += 1
                 if end >= holder.floor_end or timings[act] == _ESTIMATED:
@@ -94,6 +102,8 @@ def tally_acts(
                     holder.has_floor = 0.0
                     floor, own.has_floor, is_fresh = seat, 1.0, True
                     own.turns += 1
+            if start - own.floor_end >= BREATH:  # A pause is no more part of a monologue than of talk time.
+                own.monologue_start += start - own.floor_end
             own.floor_end, own.broke_off = max(own.floor_end, end), kind == _DISRUPTION
             if is_fresh:
                 own.monologue_start, own.monologue_words = start, 0.0
@@ -101,3 +111,4 @@ def tally_acts(
                 own.monologue_words += words
                 own.longest_monologue = max(own.longest_monologue, own.floor_end - own.monologue_start)
                 own.longest_monologue_words = max(own.longest_monologue_words, own.monologue_words)
+    return interrupts
