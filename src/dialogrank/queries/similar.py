@@ -25,7 +25,7 @@ SIMILAR = pa.schema(
         "rank": pa.int32(),
         "conversation_id": pa.string(),
         "part": pa.int32(),
-        "score": pa.float64(),  # 1 for a conversation that says the query's terms as densely as the query does.
+        "score": pa.float64(),  # 1 for saying the query's terms as densely as it does, and 0 for as anyone does.
         "terms": pa.list_(pa.string()),  # The shared terms that count most.
     }
 )
@@ -94,7 +94,10 @@ def _search(output: Output, queries: Queries, limit: int, own: pa.Array | None =
         scores = scores[matches] + postings.totals(terms[rest], weights[rest])[matches]
         best = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit]) if len(scores) > limit else slice(None)
         order = np.argsort(-scores[best], kind="stable")[:limit]
-        found.append((np.full(len(order), query), np.arange(len(order)) + 1, matches[best][order], scores[best][order]))
+        # Saying each term just as often as anyone does earns log 2, which is no likeness at all.
+        baseline = min(np.log(2) * weights[entries].sum(), 0.5)
+        likeness = np.maximum(scores[best][order] - baseline, 0) / (1 - baseline)
+        found.append((np.full(len(order), query), np.arange(len(order)) + 1, matches[best][order], likeness))
     if not found:
         return SIMILAR.empty_table()
     query_of, positions, matches, scores = map(np.concatenate, zip(*found, strict=True))
@@ -120,7 +123,11 @@ def _weigh(
     others = np.maximum(others[terms], 0)
     promise = worth * np.where(is_phrase(keys[terms]), others, others + 0.1) / (others + 2)
     kept = _best_within(rows, promise, QUERY_TERMS)
-    return rows[kept], terms[kept], weights[kept] / np.bincount(rows[kept], worth[kept])[rows[kept]]
+    # Among few conversations the kept terms are just those that another has, so its share of them says nothing.
+    # The score is therefore a share of what the query's most telling terms are worth, whoever else has them.
+    is_fair = ~is_phrase(keys[terms]) | (others > 0)
+    telling = _best_within(rows, worth * is_fair, QUERY_TERMS)
+    return rows[kept], terms[kept], weights[kept] / np.bincount(rows[telling], worth[telling])[rows[kept]]
 
 
 def _best_within(groups: np.ndarray, values: np.ndarray, limit: int) -> np.ndarray:
