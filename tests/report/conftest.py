@@ -35,7 +35,7 @@ def open_report(browser, tmp_path):
         page.on("console", lambda message: message.type in ("error", "warning") and troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", troubles.append)
-        page.on("request", lambda request: request.url.startswith(file.as_uri()) or troubles.append(request.url))
+        page.on("request", lambda request: request.url.startswith(tmp_path.as_uri()) or troubles.append(request.url))
         page.goto(file.as_uri())
         page.locator("main:not([hidden]) h1").wait_for()
         return page

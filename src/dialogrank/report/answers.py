@@ -17,7 +17,7 @@ from dialogrank.questions.schema import UNANSWERED
 from dialogrank.report.listing import Listing
 from dialogrank.report.packing import packed
 from dialogrank.report.rows import plain, rows_of
-from dialogrank.speakers.roles import AGENT, SIDES, stated_sides
+from dialogrank.speakers.roles import AGENT, SIDES, sides_of
 from dialogrank.storage.output import Output
 
 MAX_QUOTED_FLAGS = 1000
@@ -94,7 +94,8 @@ def _flags(flagged: pa.Table, table: pa.Table, with_words: bool) -> tuple[dict[s
 
 def _agents(speakers: pa.Table, rows: np.ndarray, count: int) -> pa.DictionaryArray:
     """Each conversation's first agent who goes by a name, not by a word such as "Agent"."""
-    is_named = pc.and_(pc.equal(speakers["side"], AGENT), stated_sides(speakers["speaker"]).is_null())
+    by_name = sides_of(pa.table({"role": speakers["speaker"], "speaker": speakers["speaker"]}))
+    is_named = pc.and_(pc.equal(speakers["side"], AGENT), by_name.is_null())
     is_numbered = pc.match_substring_regex(speakers["speaker"], r"(?i)^(speaker|spk|channel)?\W?_?(\d+|\w)$")
     seats = np.flatnonzero(pc.and_not(is_named, is_numbered).fill_null(False))
     firsts = find(np.arange(count), rows[seats])
