@@ -4,7 +4,7 @@ import re
 import pyarrow.compute as pc
 import pytest
 
-from dialogrank.report import details, page, render_report
+from dialogrank.report import page, render_report, transcripts
 from dialogrank.storage.output import Output
 from tests.helpers import random_rows
 
@@ -49,7 +49,7 @@ def test_a_large_output_keeps_to_the_budget_but_shows_what_is_asked_for(demo, mo
 
 
 def test_a_very_long_conversation_is_cut_unless_asked_for(demo, monkeypatch):
-    monkeypatch.setattr(details, "MAX_WORDS", 50)
+    monkeypatch.setattr(transcripts, "MAX_WORDS", 50)
     cut, whole = (data_of(render_report(Output(demo), ids))["conversation-0"] for ids in ([], ["call-017"]))
     lines = cut["utterances"]["text"]
     assert lines == whole["utterances"]["text"][: len(lines)]
