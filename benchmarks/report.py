@@ -21,6 +21,13 @@ from dialogrank.report import write_report
 from dialogrank.storage.output import Output
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+VIEWS = ["flag=Any+flag", "by.queue=product_defect", "q=order", "q=%22promo+code%22", "sort=-words"]
+APPLY = """view => new Promise((done) => {
+    const started = performance.now();
+    const finish = () => done((document.body.offsetHeight, performance.now() - started) / 1000);
+    addEventListener("hashchange", finish, { once: true });
+    location.hash = view;
+})"""
 
 
 def inputs(shared: Path, large: bool) -> dict[str, Iterable[pa.Table]]:
@@ -36,10 +43,10 @@ def inputs(shared: Path, large: bool) -> dict[str, Iterable[pa.Table]]:
     return chosen
 
 
-def seconds_to_open(page_file: Path) -> tuple[float, float]:
-    """By the clock, and in CPU time of the page's process. NaN without Chromium."""
+def browser_seconds(page_file: Path) -> tuple[float, float, float]:
+    """To open by the clock and in CPU time of the page's process; and the slowest filter. NaN without Chromium."""
     if not (program := shutil.which("chromium")):
-        return math.nan, math.nan
+        return math.nan, math.nan, math.nan
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
@@ -51,7 +58,7 @@ def seconds_to_open(page_file: Path) -> tuple[float, float]:
         page.locator("main:not([hidden]) h1").wait_for()
         seconds = time.perf_counter() - started
         metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
-        return seconds, metrics["ProcessTime"]
+        return seconds, metrics["ProcessTime"], max(page.evaluate(APPLY, view) for view in VIEWS)
 
 
 def main() -> None:
@@ -59,7 +66,8 @@ def main() -> None:
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
     parser.add_argument("--large", action="store_true", help="add the large inputs, which take minutes to analyze")
     arguments = parser.parse_args()
-    print("| Output | CPU seconds to write | MB | Seconds to open | CPU seconds to open |\n|---|---|---|---|---|")
+    print("| Output | CPU seconds to write | MB | Seconds to open | CPU seconds to open | Seconds to filter |")
+    print("|---" * 6 + "|")
     for name, tables in inputs(arguments.shared, arguments.large).items():
         with tempfile.TemporaryDirectory() as folder:
             source, out = shapes.write(tables, Path(folder, "in.parquet")), Path(folder, "out")
@@ -69,7 +77,7 @@ def main() -> None:
             started = time.process_time()
             page = Path(write_report(Output(out)).path)
             seconds = time.process_time() - started
-            figures = (seconds, page.stat().st_size / 1e6, *seconds_to_open(page))
+            figures = (seconds, page.stat().st_size / 1e6, *browser_seconds(page))
             print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
 
 

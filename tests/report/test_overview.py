@@ -213,6 +213,31 @@ def test_a_search_counts_conversations_that_the_page_does_not_hold(open_report, 
     expect(page.locator("#overview h1")).to_contain_text("At least")
 
 
+def test_a_word_that_did_not_fit_the_index_gives_a_partial_count(open_report, dated, monkeypatch):
+    monkeypatch.setattr(details, "MAX_IN_FULL", 5)
+    monkeypatch.setattr("dialogrank.report.page.SEARCH_SHARE", 0.001)
+    page = open_report(dated)
+    visit(page, {"q": "norvale"})
+    expect(page.locator(".status")).to_contain_text("The count is partial")
+
+
+def test_a_folder_of_meetings_opens_on_meetings_decisions_and_actions(open_report, analyzed):
+    said = {
+        "Ann": "The supplier is late again. So we have decided to move the launch to June.",
+        "Bo": "Agreed. I will send the new schedule to everyone by Friday.",
+        "Cy": "The budget still covers the two prototypes.",
+        "Di": "That sounds fine to me.",
+    }
+    out = analyzed([{"conversation_id": day, "speaker": s, "text": said[s]} for day in ("mon", "tue") for s in said])
+    page, found = open_report(out), Output(out).table("highlights").to_pylist()
+    assert page.locator("#overview h2").all_inner_texts()[:3] == ["Meetings", "Decisions", "Actions"]
+    for kind in ("decision", "action"):
+        expect(page.locator(f"#{kind}s li")).to_contain_text([row["text"] for row in found if row["kind"] == kind])
+    page.locator("#actions a").first.click()
+    expect(page.locator(".line.current")).to_contain_text("new schedule")
+    expect(page.locator("#digest")).to_contain_text("new schedule")
+
+
 def test_the_list_is_one_key_away(open_report, demo):
     page = open_report(demo)
     page.keyboard.press("Tab")

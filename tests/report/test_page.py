@@ -56,7 +56,7 @@ def test_a_very_long_conversation_is_cut_unless_asked_for(demo, monkeypatch):
     assert 50 <= sum(cut["utterances"]["word_count"]) < 100 < sum(whole["utterances"]["word_count"])
 
 
-@pytest.mark.parametrize("options", [["--by-speaker"], ["--scoring", "printed"]])
+@pytest.mark.parametrize("options", [["--by-speaker"], ["--scoring", "printed"], ["--skip", "acts,themes"]])
 def test_other_settings(analyzed, options):
     data = data_of(render_report(Output(analyzed(random_rows(3, conversations=4), *options))))
     assert len(in_full(data)) == 4

@@ -66,8 +66,9 @@ def _decisions_and_actions(output: Output, table: pa.Table) -> dict[str, Any]:
     found = highlights_of(output, table.select(KEY.names))
     found = found.filter(pc.not_equal(found["kind"], "key"))
     found = found.append_column("date", table["started_at"].take(found["row"]))
-    found = found.sort_by([("date", "descending"), ("row", "ascending"), ("start", "ascending")]).drop_columns("date")
-    kept = found.slice(0, MAX_HIGHLIGHTS)
+    found = found.append_column("id", table["conversation_id"].take(found["row"]))
+    found = found.sort_by([("date", "descending"), ("id", "ascending"), ("start", "ascending")])
+    kept = found.drop_columns(["date", "id"]).slice(0, MAX_HIGHLIGHTS)
     return {"is_whole": len(kept) == len(found), "rows": {name: plain(kept[name]) for name in kept.column_names}}
 
 

@@ -18,7 +18,7 @@ from dialogrank.storage.locations import Location
 from dialogrank.storage.output import Output
 
 MAX_BYTES = 9_700_000  # Conversations asked for by name come on top.
-LISTING_BYTES = 6_000_000
+LISTING_BYTES = 7_000_000
 SEARCH_SHARE = 0.8  # Of what the listing leaves, the search index may take so much.
 STYLES = ("theme.css", "overview.css", "conversation.css", "charts.css", "print.css")
 SCRIPTS = (

@@ -62,7 +62,7 @@ function changesPanel(chosen) {
     el("tr", null,
       td([chips([term], () => choose(filterOf(kind, term))), muted([kind, ...related.slice(0, 3)].join(" · "))], "mover lead"),
       td(`${change === "fell" ? "↓" : "↑"} ${change}`, "nowrap"),
-      td(share(before, earlier), "number", "Before"), td(share(now, recent), "number", "Now"));
+      td(share(before, earlier), "number", "Others"), td(share(now, recent), "number", "Now"));
   const headings = [th("What"), th("Change"), th("Others", "number"), th("Now", "number")];
   return panel("movers", "What changed", `${counted(recent, NOUN)} of ${label} against ${whole(earlier)} at other times`,
     changes.length ? pagedTable("movers", headings, changes, 7, line) :

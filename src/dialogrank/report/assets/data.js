@@ -128,11 +128,12 @@ function detailOf(row) {
   return detailCache.get(row);
 }
 
+// Most hour-long meetings have some flag or alert, so there a badge would tell nothing.
 const badgesOf = (row) =>
   el("span", { class: "badges" },
     isUnusual(row) && el("span", { class: "badge warn" }, "◆ Unusual"),
-    rulesOf(row).map((rule) => el("span", { class: "badge warn" }, `⚑ ${rule}`)),
-    listing.alerts[row] > 0 && el("span", { class: "badge warn" }, `▲ ${counted(listing.alerts[row], "alert")}`),
+    (!listing.is_meetings || view.has("flag")) && rulesOf(row).map((rule) => el("span", { class: "badge warn" }, `⚑ ${rule}`)),
+    !listing.is_meetings && listing.alerts[row] > 0 && el("span", { class: "badge warn" }, `▲ ${counted(listing.alerts[row], "alert")}`),
     isOpen(row) && el("span", { class: "badge" }, "● Still open"));
 
 // The words that set a conversation apart.

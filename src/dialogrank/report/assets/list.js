@@ -21,7 +21,9 @@ const COLUMNS = [
   listing.period && numberColumn("started", "Started (UTC)", listing.minute, moment, "nowrap"),
   lengths.some((seconds) => seconds >= 0) ? numberColumn("length", "Length", lengths, clock) : numberColumn("words", "Words", listing.word_count, whole),
   listing.is_meetings && numberColumn("speakers", "Speakers", listing.speaker_count, whole),
-  measures.sentiment && numberColumn("sentiment", "Sentiment", measures.sentiment, sentimentOf),
+  ...(listing.is_meetings && overview.with_words && listing.highlights.is_whole ? [["decision", "Decisions"], ["action", "Actions"]] : [])
+    .map(([kind, label]) => numberColumn(`${kind}s`, label, highlightCounts(kind), whole)),
+  measures.sentiment && !listing.is_meetings && numberColumn("sentiment", "Sentiment", measures.sentiment, sentimentOf),
   listing.novelty.some((value) => !Number.isNaN(value)) && numberColumn("novelty", "Novelty", listing.novelty, novelty),
 ].filter(Boolean);
 
@@ -54,7 +56,7 @@ function listPanel({ mask }) {
   const line = (row) => el("tr", null, COLUMNS.map(({ cell, kind, label }) => td(cell(row, query), kind, kind === "number" ? label : null)));
   const about = (sort ? "" : "the most notable first; ") + "novelty is 0 for the usual, and higher for the stranger";
   const node = panel("listing", query ? "Matches" : listing.is_meetings ? "Meetings" : "Conversations", about,
-    pagedTable("list", COLUMNS.map(heading), rows, listing.is_meetings ? 10 : 25, line));
+    pagedTable("list", COLUMNS.map(heading), rows, listing.is_meetings ? 8 : 25, line));
   fill(node.firstChild, null, [rows.length > 0 && button("save", "Save as CSV", () => saveAsCsv(rows))]);
   return node;
 }

@@ -2,6 +2,12 @@
 
 const allHighlights = rowsOf(listing.highlights.rows);
 
+function highlightCounts(kind) {
+  const counts = new Int32Array(allRows.length);
+  for (const each of allHighlights) counts[each.row] += each.kind === kind;
+  return counts;
+}
+
 const dutyOf = ({ owner, due }) =>
   (owner || due) && el("span", { class: "badge" }, [owner && speakerName(owner), due].filter(Boolean).join(" · "));
 

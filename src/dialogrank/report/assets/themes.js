@@ -34,7 +34,7 @@ function themesPanel(chosen) {
     const pick = () => choose(name === undefined ? { theme: BLANK } : { broad: name });
     const within = members.length > 1 || (members.length && themes.values[members[0]] !== name) ?
       el("div", { class: "chips" }, shown.map(chip), shown.length < members.length && button("chip", `${members.length - shown.length} more`, pick)) :
-      reason && muted(el("bdi", null, `“${reason}”`));
+      reason && !listing.is_meetings && muted(el("bdi", null, `“${reason}”`));
     return el("tr", null,
       td(button("link name", name ?? "No theme", pick), "lead"),
       td(whole(counts[code]), "number count", "Count"),
