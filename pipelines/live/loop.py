@@ -12,6 +12,7 @@ from dialogrank.pipelines.live.publisher import Publisher
 from dialogrank.pipelines.sources.sink import Sink, as_message
 from dialogrank.pipelines.sources.source import Source
 from dialogrank.transforms.live import BRANCHES, STATE, WITHDRAWN
+from dialogrank.transforms.live.sequence import HALT
 
 _TICK = 0.1  # Seconds between polls, unless there is a backlog or the pipeline is busy.
 
@@ -76,6 +77,7 @@ class StreamLoop:
         if not stop.wait(_TICK if polled.ended else 0):
             self._deliver(self._feeder.drain())
         self._checkpoint_now()
+        self._engine.send(Envelope(HALT))
 
     def _deliver(self, delivery: Envelope) -> None:
         # Replaying the watermark that came before a delivery also replays the closes that timers made then.

@@ -166,3 +166,9 @@ def test_a_bad_file_gets_its_line_and_the_cause(tmp_path, text, message):
     (tmp_path / "rules.toml").write_text(text, "utf-8")
     with pytest.raises(DialogrankError, match=f"rules.toml.*{message}"):
         read_rules(tmp_path / "rules.toml")
+
+
+def test_no_one_in_a_meeting_is_taken_for_a_customer():
+    lines = [f"{name}: Good morning." for name in "ABCD"]
+    assert not analyzed("flags", *lines, "B: This is ridiculous!")
+    assert analyzed("flags", *lines, "customer: This is ridiculous!")

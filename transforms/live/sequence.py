@@ -26,6 +26,9 @@ _RELEASE_GRID = 0.1
 _CLOSES_IN_IDLE = 20
 _CATCH_UP_RECORDS = 100_000
 _WATERMARK_PATIENCE = 30.0  # Seconds.
+# The header of a suspended stream's last delivery. The end of the input fires every timer, which would otherwise
+# analyze all that is held, step by step, for nothing.
+HALT = {"halt": True}
 
 
 @beam.typehints.with_input_types(Keyed)
@@ -60,8 +63,10 @@ class SequenceFn(beam.DoFn):
     ) -> Iterator[Keyed]:
         lane, delivery = element
         plan = _Agenda.load(agenda)
-        plan.index = delivery.header["index"]
-        if "frontier" in delivery.header:
+        plan.index = delivery.header.get("index", plan.index)
+        if delivery.header == HALT:
+            plan.due = math.inf
+        elif "frontier" in delivery.header:
             yield lane, self._step(delivery, delivery.header["frontier"], plan, waiting, memory)
         else:
             waiting.add(_not_before(delivery, plan.frontier).to_bytes())

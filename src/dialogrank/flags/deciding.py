@@ -20,6 +20,7 @@ class Clock:
     start: np.ndarray
     settled: np.ndarray  # Every utterance that starts before this has been read. For a closed part it is the end.
     closed: np.ndarray
+    crowded: np.ndarray  # When so many had spoken that it must be a meeting. NaN until then.
 
 
 def decide(

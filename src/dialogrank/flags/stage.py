@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dialogrank.analyses.registry import TABLES
-from dialogrank.analyses.seats import seats_of
+from dialogrank.analyses.seats import part_rows, seats_of
 from dialogrank.analyses.stage import Rows
 from dialogrank.arrays import ragged
 from dialogrank.arrays.hashing import hash_strings
@@ -21,8 +21,11 @@ from dialogrank.flags.rule import Rule
 from dialogrank.flags.schema import FLAGS
 from dialogrank.salience.alerts import alert_rows
 from dialogrank.salience.keys import opens_run
-from dialogrank.sentiment.stage import inferred_sides
+from dialogrank.sentiment.stage import SURELY_AGENT
+from dialogrank.speakers.roles import AGENT, CUSTOMER
 
+MOST_IN_A_CALL = 3  # Speakers, as when a call is passed on.
+_MOST_CUSTOMER_WORDS = 2000  # Half an hour of a call.
 _HELD = pa.struct([("rule", pa.string()), ("purpose", pa.string()), *MATCH.remove(0)])
 
 
@@ -32,6 +35,7 @@ class FlagStage:
     state_schema = pa.schema(
         {
             "start": pa.float64(),
+            "crowded": pa.float64(),
             "by_turns": pa.bool_(),
             "speakers": seats_of(lead=pa.string()),
             "questions": WAITING,
@@ -48,9 +52,12 @@ class FlagStage:
             pc.coalesce(carried[name], ragged.first_valid(chunk.words.field(field), chunk.offsets))
             for name, field in (("start", "start"), ("by_turns", "opens_turn"))
         )
-        clock = Clock(start.to_numpy(zero_copy_only=False), _settled(chunk, by_turns, rows["unfinished"]), chunk.closed)
+        joins = ragged.select(chunk.words.field("clock"), chunk.offsets, chunk.column("channel") >= MOST_IN_A_CALL)
+        crowded = pc.coalesce(carried["crowded"], ragged.first_valid(joins.flatten(), ragged.offsets_of(joins)))
+        began, crowded_at = (times.to_numpy(zero_copy_only=False) for times in (start, crowded))
+        clock = Clock(began, _settled(chunk, by_turns, rows["unfinished"]), chunk.closed, crowded_at)
         made, state = self.flag(chunk, carried, rows, clock)
-        return made, pa.record_batch([start, by_turns, *state], schema=self.state_schema)
+        return made, pa.record_batch([start, crowded, by_turns, *state], schema=self.state_schema)
 
     def flag(
         self, chunk: Chunk, carried: pa.RecordBatch, rows: dict[str, Any], clock: Clock
@@ -58,7 +65,8 @@ class FlagStage:
         """Reads only the chunk's keys, so stored rows can be flagged too."""
         said, speakers, found = None, carried["speakers"], dict[str, pa.Table]()
         if moods := rows.get("moods"):
-            said = Said(rows["utterances"], chunk.parts, moods.sentences, inferred_sides(moods.agent_odds))
+            table = rows["utterances"]
+            said = Said(table, chunk.parts, moods.sentences, _sides(table, moods.agent_odds, chunk, clock))
             found, speakers = self._matcher.in_utterances(said, moods, speakers)
         waiting = carried["questions"]
         if "questions" in rows:
@@ -81,6 +89,13 @@ class FlagStage:
                 alerts.append(_alert_rows(chunk, rule, firsts))
         made = {"flags": pa.concat_tables(flags)} | ({"alerts": pa.concat_tables(alerts)} if alerts else {})
         return made, [speakers, waiting, carried["held"] if clock.closed.all() else _packed(held, len(chunk))]
+
+
+def _sides(utterances: pa.Table, agent_odds: np.ndarray, chunk: Chunk, clock: Clock) -> pa.Array:
+    """Whoever does not clearly talk like an agent is taken for a customer, unless this is a meeting or a lecture."""
+    is_meeting = utterances["start"].to_numpy() >= clock.crowded[part_rows(utterances, chunk.parts)]
+    is_meeting |= utterances["word_index"].to_numpy() >= _MOST_CUSTOMER_WORDS
+    return pc.if_else(is_meeting, None, pc.if_else(agent_odds > SURELY_AGENT, AGENT, CUSTOMER))
 
 
 def _settled(chunk: Chunk, by_turns: pa.Array, unfinished: pa.ListArray) -> np.ndarray:

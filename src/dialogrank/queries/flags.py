@@ -46,7 +46,8 @@ def apply_rules(output: Output, conversations: pa.Table, rules: Sequence[Rule]) 
     from dialogrank.analyses.seats import Seats
     from dialogrank.arrays.threads import map_in_threads
     from dialogrank.flags.deciding import Clock
-    from dialogrank.flags.stage import FlagStage
+    from dialogrank.flags.stage import MOST_IN_A_CALL, FlagStage
+    from dialogrank.salience.keys import order_within
     from dialogrank.sentiment.stage import SentimentStage
 
     named = {rule.name for rule in rules}
@@ -60,6 +61,11 @@ def apply_rules(output: Output, conversations: pa.Table, rules: Sequence[Rule]) 
     batches = ragged.offsets_from(said["word_count"].to_numpy())[offsets[:-1]] // CHUNK_WORDS
     bounds = np.append(np.unique(batches, return_index=True)[1], len(conversations))
 
+    firsts, crowded = said.filter(pc.field("word_index") == 0), np.full(len(conversations), np.nan)
+    joined, joined_at = find_parts(firsts, conversations), firsts["start"].to_numpy()
+    by_time, ranks = order_within(joined, joined_at)
+    crowded[joined[by_time[ranks == MOST_IN_A_CALL + 1]]] = joined_at[by_time[ranks == MOST_IN_A_CALL + 1]]
+
     def flag(span: tuple[int, int]) -> pa.Table:
         first, stop = span
         parts, utterances = single_batch(conversations[first:stop]), said[offsets[first] : offsets[stop]]
@@ -71,7 +77,9 @@ def apply_rules(output: Output, conversations: pa.Table, rules: Sequence[Rule]) 
         if len(utterances):
             seats = Seats(parts, pa.nulls(len(parts), reading.state_schema.types[0]), utterances)
             given["moods"] = reading.read(seats, utterances)[0]
-        clock = Clock(parts["start"].to_numpy(), parts["end"].to_numpy(), np.ones(len(parts), bool))
+        clock = Clock(
+            parts["start"].to_numpy(), parts["end"].to_numpy(), np.ones(len(parts), bool), crowded[first:stop]
+        )
         return flagging.flag(Chunk(parts), blank, given, clock)[0]["flags"]
 
     return pa.concat_tables(map_in_threads(flag, list(pairwise(bounds)))).sort_by(_IN_ORDER)

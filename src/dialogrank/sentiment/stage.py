@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dialogrank.acts.language import not_english
 from dialogrank.acts.lexicon import bare_forms
@@ -13,7 +12,6 @@ from dialogrank.analyses.seats import Seats, seats_of
 from dialogrank.arrays.kernels import kernel
 from dialogrank.data.chunk import Chunk
 from dialogrank.sentiment.model import HEADS, MoodModel, chance, mood_model
-from dialogrank.speakers.roles import AGENT, CUSTOMER
 from dialogrank.utterances.sentences import Sentences
 
 _UPSET, _NEGATIVE, _POSITIVE, _AGENT = map(HEADS.index, ("upset", "negative", "positive", "agent"))
@@ -39,11 +37,6 @@ class Moods:
         upset, negative, positive = (chance(self.odds[:, head]) for head in (_UPSET, _NEGATIVE, _POSITIVE))
         against = _UPSET_SHARE * upset + (1 - _UPSET_SHARE) * negative
         return pa.array(((1 - against) ** 2 * positive - against).round(3) + 0.0, mask=self.is_foreign)
-
-
-def inferred_sides(agent_odds: np.ndarray) -> pa.Array:
-    """Whoever does not clearly talk like an agent is taken for a customer, so that no one upset is passed over."""
-    return pc.if_else(agent_odds > SURELY_AGENT, AGENT, CUSTOMER)
 
 
 @dataclass(frozen=True)
