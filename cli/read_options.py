@@ -22,6 +22,8 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--date-order", choices=DATE_ORDERS, help="whether 03/04/2024 puts the day or the month first")
     group.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK", help="'.' or ',', in a table's times")
     group.add_argument("--encoding", metavar="NAME", help="the text encoding of the files, such as cp1250")
+    about = "the line that opens a turn in plain text, such as '{time} <{name}> {text}'; {any} is left out"
+    group.add_argument("--layout", metavar="LINE", help=about)
 
 
 def read_options(arguments: argparse.Namespace) -> ReadOptions:
@@ -31,4 +33,5 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
         if not equals:
             raise DialogrankError(f"--column takes FIELD=NAME, as in --column text=Body, not {pair!r}")
         columns[field.strip()] = name
-    return ReadOptions(columns, arguments.time_unit, arguments.date_order, arguments.decimal_mark, arguments.encoding)
+    names = ("time_unit", "date_order", "decimal_mark", "encoding", "layout")
+    return ReadOptions(columns, **{name: getattr(arguments, name) for name in names})

@@ -7,7 +7,7 @@ import zipfile
 import docx
 import pytest
 
-from dialogrank import read_transcripts
+from dialogrank import ReadOptions, read_transcripts
 
 SAID = [
     "The van will be there at 10:30, I think.",
@@ -78,10 +78,14 @@ def test_prose_with_colons_and_times_stays_prose(tmp_path):
     assert (turns, rejects) == ([(None, None, line) for line in lines], [])
 
 
-def test_a_layout_that_cannot_be_read_is_rejected(tmp_path):
+def test_a_layout_that_cannot_be_read_is_rejected_until_it_is_stated(tmp_path):
     turns, [reason] = read(tmp_path / "call.txt", "".join(f"<<{n}|0:0{n}|Ann>> hello there\n" for n in range(8)))
     assert not turns
-    assert "layout with times" in reason
+    assert "--layout" in reason
+    stated = read_transcripts(tmp_path / "call.txt", ReadOptions(layout="<<{any}|{time}|{name}>> {text}")).records
+    assert stated.select(["speaker", "start", "text"]).to_pylist() == [
+        {"speaker": "Ann", "start": n, "text": "hello there"} for n in range(8)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ class _BranchFn(beam.DoFn):
             chunk = Chunk(single_batch(step.tables["parts"]))
             rows, state = self.advance(chunk, self.memory.recall(memory, step), step.header["index"])
             number += 1
+            count("alerts", len(rows.get("alerts", ())))
             checkpoint = self.memory.remember(memory, step, state)
             yield lane, Envelope(step.header | {"branch": self.memory.branch}, rows | checkpoint)
         done.write(number)
@@ -74,7 +75,6 @@ class SalienceFn(_BranchFn):
         for version in indexes.unique().to_pylist():
             share = Chunk(chunk.parts.filter(pc.equal(indexes, version)))
             rows, state = load_branch(SALIENCE, self.settings, f"{self.indexes}/{version}").advance(share, state)
-            count("alerts", len(rows["alerts"]))
             found.append(rows)
         return concat_named(found), state
 

@@ -1,6 +1,7 @@
 """Settings for reading, which settle what a file leaves ambiguous."""
 
 import codecs
+import re
 from dataclasses import dataclass, field
 
 from dialogrank.errors import DialogrankError
@@ -35,8 +36,12 @@ class ReadOptions:
     date_order: str | None = None
     decimal_mark: str | None = None
     encoding: str | None = None
+    layout: str | None = None  # Of the line that opens a turn in plain text, such as "{time} <{name}> {text}".
 
     def __post_init__(self) -> None:
+        slots = re.findall(r"\{(\w+)\}", self.layout or "{name}")
+        if "name" not in slots or len(set(slots)) < len(slots) or set(slots) - {"name", "time", "text", "any"}:
+            raise DialogrankError("a layout has {name}, and perhaps {time}, {text} and {any}, each only once")
         for name, column in self.columns.items():
             _check_choice("field", name, FIELDS)
             if not isinstance(column, str):

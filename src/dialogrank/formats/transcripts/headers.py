@@ -33,7 +33,7 @@ _LEAST_HEADERS, _FIRST_LINES, _LONGEST_HEADER, _SAMPLE = 3, 15, 120, 400
 @dataclass(frozen=True)
 class Header:
     name: str
-    start: str  # In a spelling that `clocks` reads.
+    start: str | None  # In a spelling that `clocks` reads.
     end: str | None
     text: str  # What follows on the same line.
     first: int  # The first of its lines. The last has the time.
@@ -54,6 +54,32 @@ def infer_headers(lines: list[str]) -> dict[int, Header]:
         return {}
     later = ((at, found) for at in range(_SAMPLE, len(lines)) for found in _readings(lines, at))
     return _without_joining_words(layouts[best] | {at: header for at, (layout, header) in later if layout == best})
+
+
+def stated_headers(lines: list[str], layout: str) -> dict[int, Header]:
+    """The lines that fit a layout which the user gave."""
+    slots = {
+        "{name}": "(?P<name>.{1,80}?)",
+        "{text}": "(?P<text>.*)",
+        "{any}": ".{0,80}?",
+        "{time}": f"(?:{_TIME.pattern})",
+    }
+    pieces = re.split(r"(\{\w+\}|\s+)", layout.strip())
+    pattern = re.compile(
+        "".join(slots.get(piece) or (r"\s++" if piece.isspace() else re.escape(piece)) for piece in pieces)
+    )
+    found = {at: match for at, line in enumerate(lines) if (match := pattern.fullmatch(line))}
+    return {
+        at: Header(
+            fields["name"].strip(),
+            _spelled(match) if "clock" in fields else None,
+            fields.get("end"),
+            fields.get("text", ""),
+            at,
+        )
+        for at, match in found.items()
+        if (fields := match.groupdict())
+    }
 
 
 def unread_header(lines: list[str]) -> int | None:

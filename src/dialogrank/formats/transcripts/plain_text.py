@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 from dialogrank.formats import clocks, time_of_day
 from dialogrank.formats.cleaning import metadata_key
 from dialogrank.formats.rejects import Unreadable
-from dialogrank.formats.transcripts.headers import Header, has_time_first, infer_headers, unread_header
+from dialogrank.formats.transcripts.headers import Header, has_time_first, infer_headers, stated_headers, unread_header
 from dialogrank.formats.transcripts.speakers import looks_like_name, speaker_names, split_label
 from dialogrank.formats.transcripts.titles import HEADING, is_title
 from dialogrank.formats.transcripts.transcript import Transcript
@@ -73,7 +73,8 @@ class _Turn:
 def read(text: str, transcript: Transcript) -> None:
     text = _SPEAKER_LINE.sub(r"\1:", text)
     stripped = [(number, line) for number, line in enumerate(map(str.strip, text.split("\n")), 1) if line]
-    if headers := infer_headers(["" if _FURNITURE.fullmatch(line) else line for _, line in stripped]):
+    spoken, layout = ["" if _FURNITURE.fullmatch(line) else line for _, line in stripped], transcript.options.layout
+    if headers := (layout and stated_headers(spoken, layout)) or infer_headers(spoken):
         _take(_under_headers(stripped, headers, transcript), transcript)
         return
     lines = [_parse(number, line) for number, line in stripped]
@@ -100,7 +101,7 @@ def read(text: str, transcript: Transcript) -> None:
         if words := line.text if is_named else line.written:
             turns[-1].lines.append(words)
     if not any(turn.start for turn in turns) and (at := unread_header([line for _, line in stripped])) is not None:
-        cause = "its lines have a layout with times that cannot be read; write them like `[0:10] Name: text`"
+        cause = "its layout with times cannot be read; state it, as in --layout '{time} {name}: {text}'"
         raise Unreadable(cause, *stripped[at])
     _take(turns, transcript)
 
