@@ -50,6 +50,18 @@ def test_search_and_find_agree_on_what_a_match_is(open_report, analyzed):
     expect(page.locator(".who").first).to_have_text("Speaker 0")
 
 
+def test_an_alias_finds_every_spelling(open_report, analyzed, tmp_path):
+    (tmp_path / "aliases.txt").write_text("kubernetes: cube netties\n")
+    said = {"a": "We run Kubernetes here.", "b": "The cube netties cluster is down.", "c": "A cube of ice."}
+    rows = [{"conversation_id": name, "text": text} for name, text in said.items()]
+    page = open_report(analyzed(rows, "--no-mask", "--aliases", tmp_path / "aliases.txt"))
+    for typed in ("kubernetes", "cube netties"):
+        visit(page, {"q": typed})
+        assert {line[0].split()[0] for line in cells(page, "listing")} == {"a", "b"}
+    visit(page, {"id": "b", "find": "kubernetes"})
+    expect(page.locator(".line.current mark").first).to_contain_text("cube")
+
+
 def test_the_page_stems_words_as_the_search_command_does(browser):
     pieces = (files("dialogrank.encoder") / "data/pieces.txt").read_text("utf-8").split()
     words = [word for word in pieces if word.isascii() and word.isalpha() and word.islower()]

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.queries.counts import find_parts, read_counts
+from dialogrank.queries.index import aliases_in_force
 from dialogrank.queries.search.query import parts_of
 from dialogrank.report.packing import packed
 from dialogrank.report.rows import plain
@@ -25,7 +26,7 @@ def search_index(output: Output, keys: pa.Table, room: int) -> dict[str, Any]:
     """
     if not len(keys) or not output.files("counts"):
         nothing = packed(np.empty(0, np.int64))
-        return {"stems": [], "sizes": nothing, "gaps": nothing, "function_words": [], "is_whole": False}
+        return {"stems": [], "sizes": nothing, "gaps": nothing, "function_words": [], "aliases": [], "is_whole": False}
     names, function_words, entries = _entries(output, keys)
     terms, rows = np.divmod(entries, len(keys))
     sizes = np.bincount(terms, minlength=len(names))
@@ -47,6 +48,7 @@ def search_index(output: Output, keys: pa.Table, room: int) -> dict[str, Any]:
         "sizes": packed((sizes * is_kept)[is_named]),
         "gaps": packed(gaps),
         "function_words": function_words,
+        "aliases": aliases_in_force(output),
         "is_whole": is_whole,
     }
 

@@ -35,9 +35,14 @@ function phraseOf(folded) {
   return pieces && { pattern: new RegExp(source, "gu"), words: wordsOf(folded).map(formsOf) };
 }
 
+// The other spellings of a term, from `--aliases`, are read as the term.
+const aliases = searchIndex.aliases.flatMap(([term, ...spellings]) =>
+  spellings.map((spelling) => ({ term: fold(term), pattern: phraseOf(fold(spelling)).pattern }))).filter(({ pattern }) => pattern);
+const unaliased = (folded) => aliases.reduce((text, { term, pattern }) => text.replace(pattern, () => term), folded);
+
 // Null if there is no word in it. Function words count only in a phrase, or where there is nothing else.
 function parseQuery(typed) {
-  const folded = fold(typed.slice(0, 5000).normalize("NFC"));
+  const folded = unaliased(fold(typed.slice(0, 5000).normalize("NFC")));
   const loose = wordsOf(folded.replace(QUOTED, " "));
   const quoted = [...folded.matchAll(QUOTED)].map((found) => found[1]);
   const phrases = [...quoted, ...loose.filter((word) => UNSPACED.test(word))].map(phraseOf).filter(Boolean);
@@ -52,7 +57,7 @@ const isAmong = ({ parts, joined }, has) => (joined && has(joined)) || parts.eve
 
 // A text made ready for many queries.
 function searchable(text) {
-  const folded = fold(text);
+  const folded = unaliased(fold(text));
   const stems = new Set();
   for (const word of new Set(wordsOf(folded))) for (const form of formsOf(word).all) stems.add(form);
   return { folded, stems };
@@ -69,7 +74,8 @@ function spansByLine(lines, query) {
   if (!query) return spans;
   const folded = fold(lines.join("\n"));
   const wanted = new Set(query.words.flatMap((word) => word.all.filter((form) => !isTelling(word) || !functionWords.has(form))));
-  const found = query.phrases.flatMap(({ pattern }) => [...folded.matchAll(pattern)]);
+  const isWanted = ({ term }) => wordsOf(term).every((word) => wanted.has(formsOf(word).all[0])) || (query.phrases.length && hasPhrases(term, query));
+  const found = [...query.phrases, ...aliases.filter(isWanted)].flatMap(({ pattern }) => [...folded.matchAll(pattern)]);
   for (const word of wanted.size ? folded.matchAll(WORD) : []) {
     if (formsOf(word[0]).all.some((form) => wanted.has(form))) found.push(word);
   }

@@ -24,5 +24,5 @@ function highlightsPanel({ mask }, kind, title) {
   const found = allHighlights.filter((highlight) => highlight.kind === kind && mask[highlight.row]);
   const about = listing.highlights.is_whole ? `${whole(found.length)}, found by a model: follow a link to check one` :
     `the page holds the newest ${whole(found.length)}; dialogrank digest has all`;
-  return panel(`${kind}s`, title, about, pagedList(`${kind}s`, found, 5, item));
+  return panel(`${kind}s`, title, found.length > 0 && about, pagedList(`${kind}s`, found, 5, item));
 }

@@ -55,7 +55,7 @@ function summary({ rows, mask, isPartial }) {
       muted(first <= last && [...new Set([day(first), day(last)])].join(" to "), " "),
       button("link small", "Go to the list", () => jumpTo("listing"))),
     el("dl", { class: "totals" }, figures.map(([name, figure]) =>
-      el("div", null, el("dt", { class: "muted" }, name), el("dd", { "data-total": name }, figure)))),
+      el("div", null, el("dt", { class: "muted" }, figure === "1" ? name.replace(/s$/, "") : name), el("dd", { "data-total": name }, figure)))),
   ];
 }
 
