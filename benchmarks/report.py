@@ -58,6 +58,7 @@ def browser_seconds(page_file: Path) -> tuple[float, float, float]:
         page.locator("main:not([hidden]) h1").wait_for()
         seconds = time.perf_counter() - started
         metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
+        page.wait_for_timeout(1000)  # The search index is unpacked after the page has opened.
         return seconds, metrics["ProcessTime"], max(page.evaluate(APPLY, view) for view in VIEWS)
 
 

@@ -30,6 +30,8 @@ def visit(page, view):
         })""",
         urlencode(view),
     )
+    if "q" in view:  # The first search may have to wait for the index.
+        expect(page.locator(".status")).to_contain_text(f"Search: {view['q']}")
 
 
 def cells(page, panel):

@@ -35,7 +35,8 @@ async function withColumns(value) {
 }
 
 const overview = readBlock("overview");
-const [listing, searchIndex] = await Promise.all(["listing", "search"].map((name) => withColumns(readBlock(name))));
+const listing = await withColumns(readBlock("listing"));
+const searchIndex = readBlock("search"); // Its columns are unpacked once the page is showing.
 const allRows = Int32Array.from(listing.id.keys());
 const { themes, measures, flags } = listing;
 const hasAgentField = listing.fields.some(({ name }) => name === "agent");

@@ -10,6 +10,7 @@ function route({ keepsPlace = false } = {}) {
   const wasInOverview = !views.overview.hidden;
   if (wasInOverview) Object.assign(left, { position: positionNow(), focus: document.activeElement });
   view = new URLSearchParams(location.hash.slice(1));
+  if (view.get("q") && !stemPlaces) return void openIndex().then(() => route({ keepsPlace }));
   const name = view.get("id") ?? (allRows.length === 1 && overview.with_words ? listing.id[0] : null);
   views.overview.hidden = name !== null;
   views.conversation.hidden = name === null;
@@ -88,3 +89,4 @@ setTheme();
 document.getElementById("folder").textContent = overview.name;
 if (overview.asked && !location.hash) history.replaceState(null, "", addressOf(listing.id[0], listing.part[0]));
 route();
+setTimeout(openIndex, 200);

@@ -1,9 +1,11 @@
 // Which conversations a search finds: in the transcripts that the page holds, and in the index of all the others.
 
-const stemPlaces = new Map();
-for (let at = 0, start = 0; at < searchIndex.stems.length; start += searchIndex.sizes[at++]) {
-  stemPlaces.set(searchIndex.stems[at], [start, searchIndex.sizes[at]]);
-}
+let stemPlaces = null; // For each stem, where its gaps start and how many there are.
+const openIndex = cached(async () => {
+  const { stems, sizes } = await withColumns(searchIndex);
+  stemPlaces = new Map();
+  for (let at = 0, start = 0; at < stems.length; start += sizes[at++]) stemPlaces.set(stems[at], [start, sizes[at]]);
+});
 const transcriptOf = cached((row) => searchable(detailOf(row).utterances.text.join("\n")));
 const searchableLabel = cached(searchable);
 const foldedNames = cached(() => listing.id.map((id) => fold(shortName(id))));
