@@ -6,6 +6,7 @@ from io import BytesIO
 import pyarrow.compute as pc
 import pytest
 
+from dialogrank.queries.search import search
 from dialogrank.salience.inflections import stems
 from dialogrank.storage.output import Output
 from tests.report.test_overview import cells, expect, visit
@@ -38,7 +39,10 @@ FOUND = {
 def test_search_and_find_agree_on_what_a_match_is(open_report, analyzed):
     rows = [{"conversation_id": f"c.{len(n)}{n[-1]}", "speaker": "0", "text": t} for n in SAID for t in SAID[n]]
     ids = {name: f"c.{len(name)}{name[-1]}" for name in SAID}
-    page = open_report(analyzed(rows, "--no-mask"))
+    out = analyzed(rows, "--no-mask")
+    page = open_report(out)
+    for typed in ("cafe", '"the cafe"', "CAFÉ"):
+        assert search(Output(out), typed)["conversation_id"][0].as_py() == ids["cafe"]
     for typed, names in FOUND.items():
         visit(page, {"q": typed})
         assert {line[0].split()[0] for line in cells(page, "listing")} == {ids[name] for name in names}, typed

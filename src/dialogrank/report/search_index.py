@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from dialogrank.arrays import ragged
 from dialogrank.queries.counts import find_parts, read_counts
 from dialogrank.queries.index import aliases_in_force
-from dialogrank.queries.search.query import parts_of
+from dialogrank.queries.search.query import parts_of, unaccented
 from dialogrank.report.packing import packed
 from dialogrank.report.rows import plain
 from dialogrank.salience.inflections import stems
@@ -68,7 +68,7 @@ def _entries(output: Output, keys: pa.Table) -> tuple[pa.Array, list[str], np.nd
     words = pc.unique(pa.concat_arrays(spellings))
     # The counts join a singular with its plural, so each of their terms stands for the stems of all its spellings.
     parts = parts_of(words)
-    names = pa.array(stems(_unaccented(parts.flatten())), pa.string()).dictionary_encode()
+    names = pa.array(stems(parts.flatten().to_pylist()), pa.string()).dictionary_encode()
     owners = pc.index_in(term_keys(words), pa.array(counts.keys)).to_numpy()[ragged.owners(ragged.offsets_of(parts))]
     owners, codes = np.divmod(np.unique(owners.astype(np.int64) << 32 | names.indices.to_numpy()), 1 << 32)
     lists = ragged.as_lists(ragged.offsets_for(owners, len(counts.keys)), pa.array(codes))
@@ -76,10 +76,5 @@ def _entries(output: Output, keys: pa.Table) -> tuple[pa.Array, list[str], np.nd
     said = lists.take(counts.terms[rows >= 0])
     entries = said.flatten().to_numpy() * len(keys) + np.repeat(rows[rows >= 0], np.diff(ragged.offsets_of(said)))
     entries.sort()
-    function_words = sorted(set(stems(_unaccented(pc.unique(pa.concat_arrays(common))))) - set(plain(names.dictionary)))
+    function_words = sorted(set(stems(unaccented(pc.unique(pa.concat_arrays(common))))) - set(plain(names.dictionary)))
     return names.dictionary, function_words, entries[np.diff(entries, prepend=-1) > 0]
-
-
-def _unaccented(words: pa.Array) -> list[str]:
-    bare = pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), r"([a-z])\p{Mn}+", r"\1")
-    return pc.utf8_normalize(bare, "NFC").to_pylist()

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.errors import DialogrankError
@@ -17,6 +19,7 @@ FUNCTION_WORD_WEIGHT = 0.1
 _QUOTED = re.compile(r'["“”]([^"“”]*)["“”]')
 _PARTS = re.compile(r"\d+(?:\.\d+)*|[^\d\-_./]+")
 _GAP = r"[^\pL\pN]"
+_LATIN = [chr(code) for code in range(0xDF, 0x180) if chr(code).islower()]
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,10 @@ class Query:
         start = stems([word])[0]
         while not word.startswith(start):  # The stem of "battery" is "batteri".
             start = start[:-1]
+        # To RE2 a letter with an accent is no part of a word, so no boundary comes before one.
         boundary = r"\b" if start.isascii() and start.isalpha() else ""
-        return "|".join([boundary + re.escape(start), *(_in_a_row(spelling) for spelling in others)])
+        first = f"(?:{boundary}{re.escape(start[:1])}" + "".join(f"|{each}" for each in _accented(start[:1])) + ")"
+        return "|".join([first + _with_any_accents(start[1:]), *(_in_a_row(spelling) for spelling in others)])
 
     def uses(self, spellings: pa.DictionaryArray, offsets: np.ndarray) -> np.ndarray:
         """How often each group of words says each of the query's."""
@@ -63,9 +68,25 @@ class Query:
 def parts_of(spellings: pa.Array) -> pa.ListArray:
     """The terms of each spelling. One such as `EIP-8037` or `log-in` is also taken apart, and put together."""
     terms = split_terms(spellings)
-    parts = [[term] if term.isalpha() else _apart_and_together(term) for term in terms.flatten().to_pylist()]
+    parts = [[term] if term.isalpha() else _apart_and_together(term) for term in unaccented(terms.flatten())]
     lists = pa.array(parts, pa.list_(pa.string()))
     return ragged.as_lists(ragged.offsets_of(lists)[ragged.offsets_of(terms)], lists.flatten())
+
+
+def unaccented(words: pa.Array) -> list[str]:
+    """So that `cafe` finds "café". The words are in lower case, and other scripts keep their marks."""
+    bare = pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), r"([a-z])\p{Mn}+", r"\1")
+    return pc.utf8_normalize(bare, "NFC").to_pylist()
+
+
+@cache
+def _accented(letter: str) -> str:
+    return "".join(each for each, bare in zip(_LATIN, unaccented(pa.array(_LATIN)), strict=True) if bare == letter)
+
+
+def _with_any_accents(word: str) -> str:
+    letters = zip(word, unaccented(pa.array(list(word), pa.string())), strict=True)
+    return "".join(f"[{own}{bare}{_accented(bare)}]" if _accented(bare) else re.escape(own) for own, bare in letters)
 
 
 def _apart_and_together(term: str) -> list[str]:
@@ -84,4 +105,4 @@ def _phrase_pattern(phrase: str, aliases: AliasList) -> str:
 
 
 def _in_a_row(phrase: str) -> str:
-    return f"{_GAP}*".join(map(re.escape, re.findall(r"\d+|[^\s\d!-/:-@\[-`{-~’…]+", phrase)))
+    return f"{_GAP}*".join(map(_with_any_accents, re.findall(r"\d+|[^\s\d!-/:-@\[-`{-~’…]+", phrase)))
