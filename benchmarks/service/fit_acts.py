@@ -92,14 +92,13 @@ def main() -> None:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--score", action="store_true")
     parser.add_argument("--split", default="dev")
-    parser.add_argument("--passes", type=int, default=14)
+    parser.add_argument("--passes", type=int, default=6)
     arguments = parser.parse_args()
     model = load_model(arguments.models[0])
     if not arguments.score:
         task = Task(model.name, *split_for_training(read_corpus([SHARED / "data/icsi-words.parquet"])))
         written, typed = synthetic("train"), chats(model)
         extra = [written, spoken(written), spoken(written), spoken(typed), spoken(composed(1500))]
-        extra.append(read_corpus([SHARED / "data/ami-words.parquet"]).split("train"))
         model = averaged(model, train_neural(task, extra, model, passes=arguments.passes))
         Path(arguments.models[1]).write_bytes(model.to_bytes())
     print(score(model, arguments.split))
