@@ -25,6 +25,7 @@ COMMANDS = (
     "questions",
     "flags",
     "scorecard",
+    "digest",
     "similar",
     "trends",
     "report",

@@ -58,11 +58,15 @@ def listed(given: Sequence[str]) -> list[str]:
 def print_as_data(table: "pa.Table", arguments: argparse.Namespace) -> bool:
     """Prints the rows if JSON or CSV was asked for, and says whether it did."""
     if arguments.json:
-        print("".join(json.dumps(row, default=_iso) + "\n" for row in table.to_pylist()), end="")
+        print_json(table.to_pylist())
     elif arguments.csv:
         rows = ([_cell(value) for value in row.values()] for row in table.to_pylist())
         csv.writer(sys.stdout, lineterminator="\n").writerows([map(_cell, table.column_names), *rows])
     return bool(arguments.json or arguments.csv)
+
+
+def print_json(rows: Sequence[dict[str, Any]]) -> None:
+    print("".join(json.dumps(row, default=_iso) + "\n" for row in rows), end="")
 
 
 def print_columns(lines: Sequence[Sequence[str]]) -> None:

@@ -5,20 +5,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from dialogrank.display import clock as clock
+from dialogrank.display import plain as plain
+
 _FIRST_DELAY = 1.5  # A short job shows no progress at all.
 _LOG_SECONDS = 10.0
 
 
-def plain(text: object) -> str:
-    return "".join(character if character.isprintable() else " " for character in str(text))
-
-
 def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3].rsplit(" ", 1)[0] + "..."
-
-
-def clock(seconds: float) -> str:
-    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
 
 
 def counted(number: int, noun: str) -> str:

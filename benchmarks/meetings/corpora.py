@@ -101,9 +101,10 @@ def untimed(shared: Path, name: str, split: str) -> Corpus:
     return of_turns(turns)
 
 
-def committees(shared: Path) -> Corpus:
+def committees(shared: Path, skipped: int = 0) -> Corpus:
     turns = pq.read_table(shared / "data/qmsum-turns.parquet").to_pylist()
-    return of_turns({**turn, "opens": turn["opens_topic"]} for turn in turns)
+    names = list(dict.fromkeys(turn["conversation_id"] for turn in turns))[skipped:]
+    return of_turns({**turn, "opens": turn["opens_topic"]} for turn in turns if turn["conversation_id"] in names)
 
 
 def synthetic_turns() -> list[Row]:

@@ -1,6 +1,7 @@
 """Fits the model of highlights: `python benchmarks/meetings/fit_highlights.py [SHARED]`.
 
 It learns from AMI's training meetings, the synthetic meetings, the sentences of `phrasings.txt` and ABCD's chats.
+ICSI's training meetings and eight of QMSum's committees show it real talk on other subjects.
 
 """
 
@@ -26,6 +27,7 @@ from dialogrank.chapters.shifts import ShiftFinder, shift_model
 from dialogrank.highlights import model
 from dialogrank.highlights.model import HighlightModel, candidates, evidence, term_counts
 from dialogrank.highlights.owners import due_in, owner_of
+from dialogrank.highlights.phrasing import DECIDES, I_WILL, PROMISES, SIGNPOSTS
 from dialogrank.highlights.schema import KINDS
 from dialogrank.highlights.stage import THRESHOLDS, choose
 from dialogrank.utterances.weights import Weights
@@ -108,8 +110,52 @@ def chats(shared: Path) -> Labelled:
     return each
 
 
-def fit_words(words: Words, sets: list[Labelled]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The weights, and the sums that each set gets from weights that were fitted without its fold."""
+def research_meetings(shared: Path) -> Labelled:
+    """ICSI, labelled by rule from its dialog acts. A commitment is an action, and plain talk is neither kind."""
+    corpus, tags = corpora.timed(shared, "icsi", "train"), corpora.meeting_words(shared, "icsi", "train")
+    passages = corpus.passages
+    sentences = list(
+        zip(np.array(corpus.names)[passages.owners], passages.column("speaker"), passages.column("start"), strict=True)
+    )
+
+    def opens_with(pattern: str) -> np.ndarray:
+        words = tags.filter(pc.match_substring_regex(tags["tag"], pattern))
+        known = set(zip(*(words[name].to_pylist() for name in ("conversation_id", "speaker", "start")), strict=True))
+        return np.array([sentence in known for sentence in sentences])
+
+    each, is_errand = plain_talk(corpus), matches(passages.lowered, PROMISES)
+    is_commitment = opens_with(r"\^cc") & (term_counts(passages) >= 1) & ~matches(passages.lowered, SIGNPOSTS)
+    each.weights[opens_with(r"\^c[os]"), 1:] *= 0.4
+    each.labels[is_commitment, 2], each.weights[is_commitment, 2] = np.where(is_errand, 1, 0.6)[is_commitment], 1
+    return each
+
+
+def plain_talk(corpus: Corpus) -> Labelled:
+    """Real speech that nobody labelled. What is not phrased as a decision or a promise is taken to be neither."""
+    labels, weights, texts = *np.zeros((2, len(corpus.opens), len(KINDS))), corpus.passages.lowered
+    weights[:, 1] = ~matches(texts, DECIDES)
+    weights[:, 2] = ~matches(texts, PROMISES) * np.where(matches(texts, I_WILL) & ~matches(texts, SIGNPOSTS), 0.2, 1)
+    return Labelled(corpus, labels, weights)
+
+
+def planted(meetings: Corpus, synthetic: Labelled) -> Labelled:
+    """Synthetic sentences amid real talk, which show that a promise counts wherever it is made."""
+    rng, turns, passages = random.Random(0), [], meetings.passages
+    pool = [{**row, "fold": fold} for row, fold in zip(synthetic.corpus.rows, synthetic.folds, strict=True)]
+    marked = [row for row in pool if row["label"] in KINDS[1:]]
+    for owner, speaker, text in zip(passages.owners, passages.column("speaker"), meetings.texts, strict=True):
+        own = {"conversation_id": meetings.names[owner], "speaker": speaker, "opens": False}
+        turns.append({**own, "text": text, "label": ""})
+        if rng.random() < 0.02:
+            turns.append(rng.choice(rng.choice([pool, marked])) | own)
+    each = of_turns(turns, (0, 1, 1))
+    each.weights *= np.array(["fold" in row for row in each.corpus.rows])[:, None]
+    each.folds = np.array([row.get("fold", 0) for row in each.corpus.rows])
+    return each
+
+
+def fit_words(words: Words, sets: list[Labelled], scored: list[Labelled]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The weights, and the sums that each of `scored` gets from weights that were fitted without its fold."""
     counts = sparse.vstack([words.counts(each.chapters)[each.rows] for each in sets], "csr")
     labels, weights, folds = (
         np.concatenate([getattr(each, name)[each.rows] for each in sets]) for name in ("labels", "weights", "folds")
@@ -121,11 +167,11 @@ def fit_words(words: Words, sets: list[Labelled]) -> tuple[np.ndarray, list[np.n
     for fold, kind in np.ndindex(FOLDS, len(PENALTIES)):
         rows, own = thinned(labels[:, kind], weights[:, kind] * (folds != fold), 0.5)
         fitted[fold, :, kind] = words.fit(counts[rows], labels[rows, kind], own, groups[rows], PENALTIES[kind])
-    sums = [np.array([words.vocabulary.counts(each.chapters.sentences) @ own for own in fitted]) for each in sets]
-    return fitted.mean(0), [own[each.folds, np.arange(len(each.folds))] for each, own in zip(sets, sums, strict=True)]
+    sums = [np.array([words.vocabulary.counts(each.chapters.sentences) @ own for own in fitted]) for each in scored]
+    return fitted.mean(0), [own[each.folds, np.arange(len(each.folds))] for each, own in zip(scored, sums, strict=True)]
 
 
-def fit_network(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, penalty: float = 12) -> list[np.ndarray]:
+def fit_network(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, penalty: float = 35) -> list[np.ndarray]:
     inputs, labels, weights = (each.astype("f4") for each in (inputs, labels, weights))
     shapes = [(inputs.shape[1], HIDDEN), (HIDDEN,), (HIDDEN, len(KINDS)), (len(KINDS),)]
     bounds = np.cumsum([np.prod(shape) for shape in shapes])
@@ -184,11 +230,13 @@ def report_assignments() -> None:
 
 
 def main(shared: Path) -> None:
-    sets = [ami(shared, "train"), of_turns(corpora.synthetic_turns(), (2, 2, 2)), of_turns(phrasings(), (0.5, 1, 1))]
+    sets = [ami(shared, "train"), of_turns(corpora.synthetic_turns(), (2, 3, 2)), of_turns(phrasings(), (0.5, 1, 1))]
     sets[2].weights *= np.array(["is_added" in row for row in sets[2].corpus.rows])[:, None]
-    sets.append(chats(shared))
+    sets += [chats(shared), research_meetings(shared), plain_talk(corpora.committees(shared, skipped=5))]
     words = Words([text for each in sets for text in each.corpus.texts], 4)
-    weights, sums = fit_words(words, sets)
+    sets.append(planted(sets[4].corpus, sets[1]))
+    weights, sums = fit_words(words, sets[:-1], sets)
+    sets[0].weights *= 2  # Only AMI's labels are people's.
     sets[2].weights *= 0.3  # A template is too easy to tell how far words can be trusted.
     inputs = [evidence(each.chapters, own, each.rows) for each, own in zip(sets, sums, strict=True)]
     labels, shares = (np.vstack([getattr(each, name)[each.rows] for each in sets]) for name in ("labels", "weights"))
@@ -203,6 +251,7 @@ def main(shared: Path) -> None:
     for at, name in enumerate(("AMI, training meetings", "Synthetic meetings")):
         chances = np.zeros_like(sets[at].labels)
         chances[sets[at].rows] = fitted.judge(inputs[at])
+        chances = model.plausible(sets[at].chapters, chances)
         report(f"{name}, with word weights that did not see them", sets[at], chances)
     report_assignments()
 

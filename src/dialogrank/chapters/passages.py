@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from dialogrank.acts.language import not_english
 from dialogrank.arrays import ragged
+from dialogrank.arrays.kernels import kernel
 from dialogrank.arrays.patterns import matches
 from dialogrank.encoder import shipped_encoder
 from dialogrank.masking.kinds import Kind
@@ -17,7 +18,7 @@ from dialogrank.utterances.sentences import Sentences, ends_sentence
 from dialogrank.utterances.weights import Features
 
 _BYTES_PER_WORD = 8  # Scripts without spaces are measured by this.
-_BY_PASSAGE = ("offsets", "owners", "totals")
+_BY_PASSAGE = ("offsets", "owners", "totals", "centrality")
 
 
 def sizes_of(sentences: pa.StructArray) -> np.ndarray:
@@ -78,6 +79,10 @@ class Passages:
         return pc.binary_join(ragged.as_lists(self.sentences.word_offsets, self.words.field("word")), " ")
 
     @cached_property
+    def lowered(self) -> pa.Array:
+        return pc.replace_substring(pc.ascii_lower(self.texts), "’", "'")
+
+    @cached_property
     def features(self) -> Features:
         return Features.of(self.sentences)
 
@@ -89,7 +94,20 @@ class Passages:
     @cached_property
     def totals(self) -> np.ndarray:
         """The vector of each passage."""
-        return np.add.reduceat(self.vectors, self.offsets[:-1])
+        return _totals(self.vectors, self.offsets)
+
+    @cached_property
+    def energies(self) -> np.ndarray:
+        """The squared length of each sentence's vector, which is small for small talk."""
+        return _products(self.vectors, self.vectors, np.arange(len(self.vectors)))
+
+    @cached_property
+    def centrality(self) -> np.ndarray:
+        """The cosine of each sentence with the rest of its passage."""
+        totals, own = self.totals, self.energies
+        shared = _products(self.vectors, totals, self.owners)
+        rest = _products(totals, totals, np.arange(len(self)))[self.owners] - 2 * shared + own
+        return (shared - own) / np.sqrt((own + 1.0) * (rest + 1.0))
 
     @cached_property
     def is_name(self) -> np.ndarray:
@@ -125,3 +143,24 @@ class Passages:
         """Whether each range of sentences is in a language other than English."""
         sentences = self.sentences
         return not_english(sentences.forms, sentences.codes, *sentences.word_offsets[np.array([firsts, stops])])
+
+
+@kernel
+def _totals(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(offsets) - 1, vectors.shape[1]), np.int32)
+    for passage in range(len(totals)):
+        for row in range(offsets[passage], offsets[passage + 1]):
+            for column in range(vectors.shape[1]):
+                totals[passage, column] += vectors[row, column]
+    return totals
+
+
+@kernel
+def _products(vectors: np.ndarray, others: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    products = np.zeros(len(vectors), np.int64)
+    for row in range(len(vectors)):
+        total, other = np.int64(0), others[partners[row]]
+        for column in range(vectors.shape[1]):
+            total += np.int64(vectors[row, column]) * other[column]
+        products[row] = total
+    return products

@@ -12,7 +12,7 @@ from dialogrank.arrays.patterns import matches
 from dialogrank.chapters.passages import Passages
 from dialogrank.encoder import shipped_encoder, unit
 from dialogrank.salience.aliases import AliasList, alias_words
-from dialogrank.salience.keys import number_keys, opens_run, order_within
+from dialogrank.salience.keys import KeyTable, number_keys, opens_run, order_within
 from dialogrank.salience.ranks import Ranking
 from dialogrank.salience.tags import choose_tags
 from dialogrank.salience.tally import Stream, count_stream
@@ -21,6 +21,7 @@ from dialogrank.salience.tokens import Tokens, phrase_candidates, tokenize, toke
 
 TERMS = 5
 _SHORTLIST = 6
+_STALE = 0.45  # What is left of the merit of a word that the chapter before was about.
 _LENGTH_BONUS = np.array([0, 1, 2.3, 2.6])  # By the words in a phrase.
 _OPENING = 60  # Terms. People name their subject early.
 _SECOND_SHARE, _TITLE_WORDS = 0.4, 5  # A second phrase needs this share of the first's merit, and room.
@@ -40,15 +41,23 @@ class Namer:
     ranking: Ranking
     aliases: AliasList
 
-    def name(self, chapters: Passages) -> tuple[pa.ListArray, pa.Array]:
-        """The terms and the title of each chapter. The title is null where it has no terms."""
+    def name(self, chapters: Passages, earlier: pa.ListArray, follows: np.ndarray) -> tuple[pa.ListArray, pa.Array]:
+        """The terms and the title of each chapter. The title is null where it has no terms.
+
+        A title avoids the terms of the chapter before: the one above it if it `follows`, or else those in `earlier`.
+        """
         tokens, spellings, bounds = chapters.tokens, chapters.sentences.spellings, chapters.sentences.word_offsets
         if self.aliases:
             spellings, nothing = alias_words(spellings, bounds, self.aliases), np.zeros(len(spellings), bool)
             tokens = tokenize(spellings, bounds, nothing, nothing, chapters.is_name)
         offsets = tokens.offsets[chapters.offsets]
         terms, scores, counts = self._terms(tokens, offsets)
-        scores[_names_a_speaker(chapters, tokens, offsets, scores > 0)] = 0
+        at = np.arange(len(chapters))
+        before = pa.concat_arrays([earlier, terms]).take(np.where(follows, len(at) + at - 1, at))
+        scores[_said_among(tokens, offsets, before.flatten(), ragged.owners(ragged.offsets_of(before)))] *= _STALE
+        seats = np.unique(chapters.owners << 32 | chapters.column("channel"), return_index=True)[1]
+        speakers = chapters.said.field("speaker").take(seats).fill_null("")
+        scores[_said_among(tokens, offsets, speakers, chapters.owners[seats])] = 0
         return terms, _titles(chapters, *_shortlist(tokens, offsets, scores, counts, spellings))
 
     def _terms(self, tokens: Tokens, offsets: np.ndarray) -> tuple[pa.ListArray, np.ndarray, np.ndarray]:
@@ -75,14 +84,13 @@ class Namer:
         return terms, scores, counts
 
 
-def _names_a_speaker(chapters: Passages, tokens: Tokens, offsets: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    firsts = np.unique(chapters.owners << 32 | chapters.column("channel"), return_index=True)[1]
-    names, at = tokenize_texts(chapters.said.field("speaker").take(firsts).fill_null("")), np.flatnonzero(is_wanted)
-    at = at[np.isin(tokens.keys[at], names.keys)]
-    theirs = mix_hashes(names.keys, chapters.owners[firsts][ragged.owners(names.offsets)].astype(np.uint64))
-    return at[
-        np.isin(mix_hashes(tokens.keys[at], (np.searchsorted(offsets, at, "right") - 1).astype(np.uint64)), theirs)
-    ]
+def _said_among(tokens: Tokens, offsets: np.ndarray, texts: pa.Array, chapters: np.ndarray) -> np.ndarray:
+    """The tokens that are a word of one of their own chapter's `texts`."""
+    words = tokenize_texts(texts)
+    at = np.flatnonzero(KeyTable(words.keys).find(tokens.keys) >= 0)
+    theirs = mix_hashes(words.keys, chapters[ragged.owners(words.offsets)].astype(np.uint64))
+    ours = mix_hashes(tokens.keys[at], (np.searchsorted(offsets, at, "right") - 1).astype(np.uint64))
+    return at[KeyTable(theirs).find(ours) >= 0]
 
 
 def _shortlist(
@@ -113,9 +121,12 @@ def _shortlist(
     order, ranks = order_within(rows[seen], -merits)
     kept = order[ranks <= _SHORTLIST]
 
-    # The spelling is that of the most noun-like use, which is seldom capitalised for starting a sentence.
+    # A phrase keeps its capitals only if it is never written without them.
+    is_lower = pc.utf8_is_lower(spellings.dictionary).to_numpy(zero_copy_only=False)[
+        spellings.indices.to_numpy()[tokens.words[firsts]]
+    ]
     best = np.zeros(len(seen), np.int64)
-    np.maximum.at(best, phrases, (opens.astype(np.int64) << 40) + np.arange(len(phrases), 0, -1))
+    np.maximum.at(best, phrases, ((2 * is_lower + opens) << 40) + np.arange(len(phrases), 0, -1))
     shown = len(phrases) - (best[kept] & (1 << 40) - 1)
     entries = ragged.ranges(firsts[shown], lasts[shown] + 1)
     written = pc.utf8_trim(spellings.take(tokens.words[entries]).dictionary_decode(), ".,?!;:\"'()“”‘’")

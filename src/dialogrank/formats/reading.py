@@ -15,6 +15,7 @@ from dialogrank.errors import DialogrankError
 from dialogrank.formats import containers, detect, limits, transcripts
 from dialogrank.formats.detect import Kind, Table
 from dialogrank.formats.dialogues import split_dialogues
+from dialogrank.formats.file_dates import dated_by_path
 from dialogrank.formats.files import DAMAGED, File, OpenFile, Piece, is_damage, opened, suffix_of
 from dialogrank.formats.options import ReadOptions
 from dialogrank.formats.rejects import EMPTY_TABLE, NotATranscript, Reject, Unreadable, reject_table
@@ -206,11 +207,11 @@ def _read(piece: Piece, open_file: OpenFile, options: ReadOptions) -> Iterator[R
         if file.suffix == ".zip":
             yield from _read_archive(file)
         elif file.suffix == ".docx":
-            yield transcripts.read_text(containers.word_text(file), ".txt", piece.name, options)
+            yield dated_by_path(transcripts.read_text(containers.word_text(file), ".txt", piece.name, options), piece)
         elif (kind := detect.kind_of(file, CONTENT)) == Kind.TEXT:
-            yield transcripts.read_text(file.text(), file.suffix, piece.name, options)
+            yield dated_by_path(transcripts.read_text(file.text(), file.suffix, piece.name, options), piece)
         elif kind == Kind.JSON:
-            yield from _read_json(detect.load_json(file), file)
+            yield from (dated_by_path(reading, piece) for reading in _read_json(detect.load_json(file), file))
         else:
             yield from _read_table(detect.open_table(file, kind, CONTENT), piece.name)
 

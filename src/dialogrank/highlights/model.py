@@ -5,12 +5,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dialogrank.arrays import ragged
 from dialogrank.arrays.patterns import matches
 from dialogrank.chapters.passages import Passages
-from dialogrank.highlights.phrasing import PATTERNS
+from dialogrank.highlights import phrasing
 from dialogrank.highlights.schema import KINDS
 from dialogrank.salience.terms import is_content
 from dialogrank.utterances.weights import Weights
@@ -18,6 +17,17 @@ from dialogrank.utterances.weights import Weights
 MODEL_FILE = Path(__file__).with_name("data") / "highlights.npz"
 UNIT = 1 / 256
 FEWEST_WORDS = 4
+_NEGLIGIBLE, _PLAIN = 0.05, 0.3  # Chances. A plain decision needs none of the usual words.
+# Each is an input of the network, which learns how far to trust it.
+_PATTERNS = (
+    phrasing.DUE,
+    phrasing.I_WILL,
+    phrasing.PROMISES,
+    phrasing.DECIDES,
+    phrasing.RESOLVES,
+    phrasing.SIGNPOSTS,
+    phrasing.HEDGES,
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class HighlightModel:
         sums, rows = self.words.sums(chapters.sentences, chapters.features), candidates(chapters)
         chances = np.zeros((len(sums), len(KINDS)))
         chances[rows] = self.judge(evidence(chapters, sums * UNIT, rows))
-        return chances
+        return plausible(chapters, chances)
 
     def judge(self, inputs: np.ndarray) -> np.ndarray:
         hidden, bias, output, output_bias = self.layers
@@ -49,6 +59,25 @@ def candidates(chapters: Passages) -> np.ndarray:
     """The sentences that are long enough to say something, in chapters that are in English."""
     is_foreign = chapters.is_foreign(chapters.offsets[:-1], chapters.offsets[1:])
     return np.flatnonzero((chapters.sizes >= FEWEST_WORDS) & ~is_foreign[chapters.owners])
+
+
+def plausible(chapters: Passages, chances: np.ndarray) -> np.ndarray:
+    """The chances, less those that the form of a sentence rules out."""
+    rows = np.flatnonzero((chances[:, 1:] >= _NEGLIGIBLE).any(1))
+    is_question, is_kept = chapters.is_question[rows], np.zeros(chances.shape, bool)
+
+    def has(pattern: str, step: int = 0) -> np.ndarray:
+        return matches(chapters.lowered.take(np.maximum(rows + step, 0)), pattern)
+
+    is_own = ~(has(phrasing.REPORTED) | (has(phrasing.REPORTED, -1) & ~chapters.opens_turn()[rows]))
+    is_signpost = has(phrasing.SIGNPOSTS) & ~has(phrasing.DUE) & ~has(phrasing.PROMISES)
+    is_kept[:, 0] = ~chapters.is_question & (term_counts(chapters) >= 3)
+    is_kept[rows, 1] = is_own & ~is_question & (has(phrasing.RESOLVES) | (chances[rows, 1] >= _PLAIN))
+    is_kept[rows, 2] = (
+        is_own & ~is_signpost & (~is_question | has(rf"{phrasing.WILL_YOU}|\bdo you (?:want|wanna|mind)"))
+    )
+    is_kept[rows, 2] &= has(phrasing.INTENDS) | (chances[rows, 2] >= 2 * _PLAIN)
+    return chances * is_kept
 
 
 def term_counts(chapters: Passages) -> np.ndarray:
@@ -70,16 +99,13 @@ def evidence(chapters: Passages, sums: np.ndarray, rows: np.ndarray) -> np.ndarr
         low, high = np.clip(at + start, first, stop), np.clip(at + end, first, stop)
         return (running[high] - running[low]) * UNIT / (high - low + 0.5)[:, None]
 
-    texts = pc.replace_substring(pc.ascii_lower(chapters.texts), "’", "'")
-    found = [matches(texts.take(rows), pattern) for pattern in PATTERNS[:-1]]
-    agrees, opens_turn = matches(texts, PATTERNS[-1]), chapters.opens_turn()
+    texts = chapters.lowered
+    own_texts = texts.take(rows)
+    found = [matches(own_texts, pattern) for pattern in _PATTERNS]
+    agrees, opens_turn = matches(texts, phrasing.AGREES), chapters.opens_turn()
     is_agreed = chapters.shifted(agrees & opens_turn, 1) | chapters.shifted(agrees & opens_turn, 2)
 
-    vectors, totals = chapters.vectors[rows].astype(np.float32), chapters.totals.astype(np.float32)
-    own, shared = np.einsum("ij,ij->i", vectors, vectors), np.einsum("ij,ij->i", vectors, totals[owners])
-    rest = np.einsum("ij,ij->i", totals, totals)[owners] - 2 * shared + own
-    centrality = (shared - own) / np.sqrt((own + 1) * np.maximum(rest, 1))
-
+    centrality, own = chapters.centrality[rows], chapters.energies[rows]
     seats = np.unique(chapters.owners << 32 | channels, return_inverse=True)[1]
     length = np.bincount(chapters.owners, chapters.sizes)[owners]
     share = np.bincount(seats, chapters.sizes)[seats[rows]] / length

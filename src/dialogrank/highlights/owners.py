@@ -9,7 +9,7 @@ from dialogrank.speakers.roles import AGENT
 _DUE, _I_WILL, _WILL_YOU = (re.compile(pattern, re.IGNORECASE) for pattern in (DUE, I_WILL, WILL_YOU))
 _NAME = r"\b(?!(?:So|And|But|Then|Okay|Maybe|If|Now) )[A-Z][^\W\d_]+(?:-[A-Z]\w+)?(?: [A-Z][^\W\d_]+)?"
 _WILL = r"(?:'ll|'s (?:going to|gonna)| (?:will|(?:is|are) (?:going to|gonna|to)|has agreed to|needs to|can take))\b"
-_THIRD_PERSON = re.compile(rf"({_NAME}){_WILL}")
+_THIRD_PERSON = re.compile(rf"(?<!the )(?<!this )({_NAME}){_WILL}")
 _BY_JOB = re.compile(
     rf"\b[Tt]he ((?:\w+ ){{0,2}}(?:\w+(?:ner|ger|eer|tor|per|rer|ist|ary)|expert|team|chair|clerk)){_WILL}"
 )

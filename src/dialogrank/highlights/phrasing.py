@@ -44,25 +44,38 @@ WILL_YOU = (
     r"| are going to| can)|please|(?:like|want|need) you to)\b"
 )
 
-# Each is an input of the model, which learns how far to trust it.
-PATTERNS = (
-    DUE,
-    I_WILL,
-    rf"(?:{I_WILL}|{WILL_YOU}|\bwe'll|\bwill|\bgonna|\bgoing to) {_SOFTLY}{_ERRAND}\b|\baction (?:item|point)"
-    r"|\btake an action",
-    r"\b(?:we(?:'ve| have)? (?:all )?(?:decided|agreed|settled)|(?:let's|we'll|we will|we're (?:going to"
-    r"|gonna)) (?:just )?"
-    r"(?:go (?:with|for|ahead)|stick (?:with|to)|keep|drop|use|leave it|not)|we're going (?:with|for)|(?:the"
-    r"|our) decision is"
-    r"|(?:is|'s|are) (?:decided|agreed|settled|approved|carried|adopted|rejected)|motion (?:carries|passes|fails))\b",
-    # Talk about the talk itself, which is done as soon as it is said.
-    r"\b(?:i'll|i will|i'm (?:going to|gonna)|let me|let's|we'll|we will|we're (?:going to|gonna)|(?:can|could) you) "
-    rf"{_SOFTLY}(?:show|talk about|explain|tell (?:you|us)|start|begin|move on|come (?:back )?to|go (?:through"
-    r"|over|on|to)"
-    r"|share my screen|hand|turn|say|see|stop|skip|give you an example|hear|read|cover|walk|introduce)\b",
-    r"\b(?:maybe|might|perhaps|if|whether|would|suppose|imagine|for example|for instance|not sure)\b",
-    r"^(?:(?:oh|um|uh|so),? )?(?:yes|yeah|yep|sure|ok|okay|agreed|fine|will do|sounds good|great|perfect|done|aye)\b",
+PROMISES = (
+    rf"(?:{I_WILL}|{WILL_YOU}|\bwe'll|\bwill|\bgonna|\bgoing to) {_SOFTLY}{_ERRAND}\b"
+    r"|\baction (?:item|point)|\btake an action"
 )
+DECIDES = (
+    r"\b(?:we(?:'ve| have)? (?:all )?(?:decided|agreed|settled)|we're going (?:with|for)|(?:the|our) decision is"
+    r"|(?:let's|we'll|we will|we're (?:going to|gonna)) (?:just )?"
+    r"(?:go (?:with|for|ahead)|stick (?:with|to)|keep|drop|use|leave it|not)"
+    r"|(?:is|'s|are) (?:decided|agreed|settled|approved|carried|adopted|rejected)|motion (?:carries|passes|fails))\b"
+)
+# Talk about the talk itself, which is done as soon as it is said.
+SIGNPOSTS = (
+    r"\b(?:i'll|i will|i'm (?:going to|gonna)|let me|let's|we'll|we will|we're (?:going to|gonna)|(?:can|could) you) "
+    rf"{_SOFTLY}(?:show|talk about|explain|tell (?:you|us)|start|begin|move on|come (?:back )?to|hand|turn|say|see"
+    r"|go (?:through|over|on|to)|share my screen|stop|skip|give you an example|hear|read|cover|walk"
+    r"|introduce|ask you)\b"
+)
+HEDGES = r"\b(?:maybe|might|perhaps|if|whether|would|suppose|imagine|for example|for instance|not sure)\b"
+AGREES = r"^(?:(?:oh|um|uh|so),? )?(?:yes|yeah|yep|sure|ok|okay|agreed|fine|will do|sounds good|great|perfect|aye)\b"
+# Most decisions say in so many words what is to be.
+RESOLVES = (
+    r"'ll\b|\b(?:will|won't|gonna|go(?:ing)? (?:to|with|for|ahead)|let's|shall|must|should|have to|decide|decision"
+    r"|agree|settle|approve|carrie[ds]|adopt|reject|pass(?:e[sd])|fails|stick|keep|stay|final|resolved|consensus"
+    r"|from now|we (?:want|need|do|don't|use|drop|take|make|leave))"
+    r"|\b(?:so|then|okay|right|fine),? (?:we|it's|that's|no)\b|then\.$"
+)
+# Most actions, likewise, look ahead.
+INTENDS = (
+    r"'ll\b|\b(?:will|shall|gonna|going to|can|could|would you|should|must|needs? to|ha(?:ve|s) to|let|please|action"
+    r"|happy to|you to|is to|are to|work(?:ing)? on|to do|task|job|next)\b"
+)
+REPORTED = r"(?:^|[^s] )(?:i|he|she|they) (?:said|says|was like|were like),"  # What follows was said somewhere else.
 
 # A sentence that leans on the one before it.
 LEANS = (

@@ -19,10 +19,12 @@ from dialogrank.highlights.phrasing import LEANS
 from dialogrank.highlights.schema import ACTION, HIGHLIGHTS, KINDS
 from dialogrank.salience.keys import order_within
 
-THRESHOLDS = np.array([0.1, 0.13, 0.25])  # The least chance of each of `KINDS`.
+THRESHOLDS = np.array([0.1, 0.1, 0.2])  # The least chance of each of `KINDS`.
 # A chapter has its best key point, and room for more by its length. Those must be likely, the more so as it is long.
 _WORDS_PER_KEY_POINT, _MOST_KEY_POINTS = 400, 5
 _LIKELY = (200, 500), (0.4, 0.68)  # Words in the chapter, and the least chance.
+_WORDS_PER_SURE_POINT = 1000  # A long chapter has up to three, however unlikely.
+_CENTRALITY = 0.5  # Among likely sentences, one on the chapter's own subject is preferred.
 _LOOK_BACK, _LOOK_AHEAD = 4, 3  # Sentences in which to find the context, and the reply.
 
 
@@ -62,11 +64,13 @@ def choose(chapters: Passages, chances: np.ndarray, thresholds: np.ndarray = THR
     is_chosen = chances >= thresholds
     is_chosen[:, 1] &= ~is_chosen[:, 2] | (chances[:, 1] > chances[:, 2])
     rows = np.flatnonzero(is_chosen[:, 0])
-    order, ranks = order_within(chapters.owners[rows], -chances[rows, 0])
+    order, ranks = order_within(chapters.owners[rows], -chances[rows, 0] - _CENTRALITY * chapters.centrality[rows])
     rows, lengths = rows[order], np.bincount(chapters.owners, chapters.sizes)
     lengths = lengths[chapters.owners[rows]]
     has_room = ranks <= np.minimum(2 + lengths // _WORDS_PER_KEY_POINT, _MOST_KEY_POINTS)
-    is_chosen[rows, 0] = (ranks == 1) | (has_room & (chances[rows, 0] >= np.interp(lengths, *_LIKELY)))
+    is_chosen[rows, 0] = (ranks <= np.minimum(1 + lengths // _WORDS_PER_SURE_POINT, 3)) | (
+        has_room & (chances[rows, 0] >= np.interp(lengths, *_LIKELY))
+    )
     return is_chosen
 
 

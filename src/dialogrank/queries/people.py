@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from dialogrank.data.chunk import KEY
 from dialogrank.errors import DialogrankError
 from dialogrank.queries.counts import find, find_parts
+from dialogrank.queries.names import person_key
 from dialogrank.speakers.roles import SIDES, sides_of
 from dialogrank.storage.output import Output
 
@@ -25,8 +26,11 @@ def people(output: Output, columns: list[str] | None = None) -> pa.Table:
 def voices(output: Output, role: str) -> pa.Table:
     """The speakers with this role or name. `agent` and `customer` take in the other words for them."""
     speakers = people(output)
-    has_role, has_name = (pc.equal(pc.utf8_lower(speakers[name]), role.lower()) for name in ("role", "speaker"))
-    is_theirs = pc.or_kleene(has_role, has_name)
+    names = [
+        name for name in pc.unique(speakers["speaker"]).drop_null().to_pylist() if person_key(name) == person_key(role)
+    ]
+    has_name = pc.is_in(speakers["speaker"], pa.array(names, pa.string()))
+    is_theirs = pc.or_kleene(pc.equal(pc.utf8_lower(speakers["role"]), role.lower()), has_name)
     if (side := role.lower()) in SIDES:
         is_theirs = pc.or_kleene(is_theirs, pc.equal(speakers["side"], side))
     found = speakers.filter(is_theirs)

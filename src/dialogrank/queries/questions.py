@@ -57,12 +57,17 @@ def asked(output: Output, chosen: Slice, role: str | None = None) -> Asked:
         is_kept = is_said_by(rows, voices(output, role))
     else:
         is_kept = ~is_said_by(rows, people(output).filter(pc.field("side") == AGENT))
-    words = pc.replace_substring_regex(pc.utf8_lower(rows["text"].filter(is_kept)), r"['’]", "")
-    words = pc.replace_substring_regex(pc.binary_join_element_wise(words, "", " "), r"(\[\w+\]|[^\pL\pN])+", " ")
-    gists = pc.replace_substring_regex(pc.utf8_ltrim(words, " "), OPENING, "").combine_chunks()
-    rows = rows.filter(is_kept).append_column("gist", gists).filter(~matches(gists, FORMULA))
+    rows = with_gists(rows.filter(is_kept))
     in_order = rows.sort_by([(name, "ascending") for name in ("conversation_id", "part", "start", "text")])
     return Asked(in_order, not role and not is_kept.all())
+
+
+def with_gists(rows: pa.Table) -> pa.Table:
+    """The questions that ask about something, each with its `gist`."""
+    words = pc.replace_substring_regex(pc.utf8_lower(rows["text"]), r"['’]", "")
+    words = pc.replace_substring_regex(pc.binary_join_element_wise(words, "", " "), r"(\[\w+\]|[^\pL\pN])+", " ")
+    gists = pc.replace_substring_regex(pc.utf8_ltrim(words, " "), OPENING, "").combine_chunks()
+    return rows.append_column("gist", gists).filter(~matches(gists, FORMULA))
 
 
 def grouped(output: Output, rows: pa.Table) -> pa.Table:

@@ -1,5 +1,6 @@
 """How agents, teams or queues compare."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,11 +15,13 @@ from dialogrank.formats.cleaning import metadata_key
 from dialogrank.queries.counts import find, find_parts
 from dialogrank.queries.differences import expected, intervals, marks
 from dialogrank.queries.flags import apply_rules, chosen_conversations, stored_flags
+from dialogrank.queries.names import group_spellings, label_key, person_key
 from dialogrank.queries.people import is_said_by, people, voices
 from dialogrank.queries.slices import Slice, column_of
 from dialogrank.speakers.roles import AGENT, CUSTOMER, SIDES
 from dialogrank.storage.output import Output
 
+_OF_PEOPLE = "speaker|agent|person|host|owner|manager"  # In the name of a column.
 RATE = "_rate"  # Ends the name of a rule's measure: the share of conversations with a flag.
 _OWN = {"response_time": "response_time", "talk_share": "talk_share", "interruptions": "interruptions_made"}
 _THEIRS = {"open_questions": "unanswered_questions", "sentiment": "sentiment", "sentiment_change": "sentiment_change"}
@@ -116,7 +119,7 @@ def measured(
 def compared(
     by: str, names: pa.Array, values: dict[str, np.ndarray], themes: np.ndarray, is_inferred: np.ndarray
 ) -> pa.Table:
-    groups, shown = _grouped(names)
+    groups, shown = group_spellings(names, person_key if re.search(_OF_PEOPLE, by.lower()) else label_key)
     count = len(shown)
     columns = {by: shown, "conversations": np.bincount(groups)}
     columns["inferred_roles"] = np.bincount(groups[is_inferred], minlength=count)
@@ -131,14 +134,3 @@ def compared(
         is_marked = (found != 0) & (found == np.sign(means - usual))
         columns[f"{name}_mark"] = pa.array(["lower", "higher"]).take(pa.array((found > 0) + 0, mask=~is_marked))
     return pa.table(columns).sort_by([("conversations", "descending"), (by, "ascending")])
-
-
-def _grouped(names: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """`Ben` and `ben` are one group, which is shown by its commoner spelling."""
-    spelled = pc.replace_substring_regex(pc.utf8_trim_whitespace(names), r"\s+", " ")
-    spelled = pc.if_else(pc.equal(spelled, ""), None, spelled)
-    tallies = pc.value_counts(spelled)
-    common = pa.Table.from_struct_array(tallies).sort_by([("counts", "descending"), ("values", "ascending")])["values"]
-    folded = pc.utf8_lower(pc.utf8_normalize(common, "NFKC"))
-    firsts, numbers = np.unique(find(folded, folded), return_inverse=True)
-    return numbers[find(spelled, common)], common.take(firsts)
