@@ -34,6 +34,7 @@ from dialogrank.utterances.weights import Weights
 
 FOLDS, HIDDEN = 4, 24
 PENALTIES = (1, 0.4, 0.2, 1, 0.7)  # For each column of the word weights.
+OUTCOME = r"\b(ha(s|ve) (now )?been \w+ed|i('ve| have) (now |just )?\w+ed|unfortunately|not (able|eligible)|cannot)\b"
 LAYERS = ("hidden", "bias", "output", "output_bias")
 
 
@@ -97,7 +98,7 @@ def phrasings() -> list[corpora.Row]:
 
 
 def chats(shared: Path) -> Labelled:
-    """Labelled by rule: the customer's request is a key point, and nothing is a decision. The rest is left open."""
+    """Labelled by rule: the customer's request and the agent's outcome are key points, and nothing is a decision."""
     turns, asked = [], set()
     for turn in corpora.chat_turns(shared).to_pylist():
         is_request = turn["speaker"] == "customer" and len(turn["text"]) > 30 and turn["conversation_id"] not in asked
@@ -106,6 +107,8 @@ def chats(shared: Path) -> Labelled:
     each = of_turns(turns, (0.5, 0.3, 0.3))
     is_agent, texts = each.chapters.column("speaker") == "agent", pc.ascii_lower(each.chapters.texts)
     each.weights[is_agent & matches(texts, r"\b(has|have|'ve|will|'ll|cannot|unable|unfortunately)\b"), ::2] = 0
+    is_outcome = is_agent & matches(texts, OUTCOME) & ~each.chapters.is_question
+    each.labels[is_outcome, 0], each.weights[is_outcome, 0] = 0.9, 0.5
     each.labels[:, 0] *= term_counts(each.chapters) >= 2
     return each
 

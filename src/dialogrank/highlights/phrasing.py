@@ -21,7 +21,7 @@ _LIMIT = (
 )
 DUE = (
     rf"\b(?:(?:by|before|no later than) {_LIMIT}|(?:(?:on|for|at|in) )?{_DATE}|over the weekend|in the morning"
-    rf"|(?:within|in) (?:the next )?{_NUMBER}(?:(?: to |-| or ){_NUMBER})? (?:working |business )?(?:minute"
+    rf"|(?:within|in) (?:the next )?{_NUMBER}(?:(?: to |-| or ){_NUMBER})? (?:working |business )?(?:minutes"
     r"|hour|day|week|month)s?"
     rf"|within the (?:hour|day|week|month)|(?:right |straight )?after (?:this|the) {_OCCASION}|(?:right"
     r"|straight) after this)\b"
