@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dialogrank.cli.terminal import counted, plain
-from dialogrank.data.records import READ_AS
+from dialogrank.formats.options import READ_AS
 from dialogrank.masking.kinds import VERSION, masking_version
 
 _COPIES = {"copied_files": "file", "copied_conversations": "conversation", "copied_records": "record"}

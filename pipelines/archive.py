@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 
 from dialogrank.data.chunk import Chunk, part_names
 from dialogrank.data.lanes import MAX_LANES
-from dialogrank.data.records import READ_AS, Reading, describe_reject
+from dialogrank.data.records import Reading, describe_reject
 from dialogrank.errors import DialogrankError
+from dialogrank.formats.options import READ_AS
 from dialogrank.formats.rejects import EMPTY_FILE, EMPTY_TABLE
 from dialogrank.masking.pseudonyms import Pseudonyms
 from dialogrank.pipelines.read_plan import ReadPlan

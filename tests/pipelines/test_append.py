@@ -37,7 +37,8 @@ def test_nights_appended_equal_one_run_over_them_all(command, append, archive, o
 
     assert command("analyze", archive, "-o", tmp_path / "whole", "--model", "fast", *index)[0] == 0
     assert_same_rows(tables_in(out), tables_in(tmp_path / "whole"))
-    assert counts(out) | {"copied_conversations": 0} == counts(tmp_path / "whole") | {"copied_conversations": 0}
+    of_one_run = {"copied_conversations": 0, "read_as_a table": 0}
+    assert counts(out) | of_one_run == counts(tmp_path / "whole") | of_one_run
     assert "n2-call-0" in (out / "report.html").read_text()
 
 

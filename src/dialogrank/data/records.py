@@ -63,9 +63,6 @@ def make_records(columns: Mapping[str, Any]) -> pa.Table:
     return pa.table(arrays, schema=RECORDS)
 
 
-READ_AS = "read_as_"  # Among a run's counts, comes before the name of a format.
-
-
 @dataclass(frozen=True)
 class Reading:
     """A bounded stretch of one source: the records that could be read, and those that could not."""

@@ -25,6 +25,7 @@ FIELDS = (
 UNITS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = (".", ",")
+READ_AS = "read_as_"  # Among a run's counts, comes before the name of a format.
 
 
 @dataclass(frozen=True)
