@@ -22,12 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pyarrow.compute as pc
 
-    from dialogrank.queries.questions import asked, grouped
+    from dialogrank.queries.questions import asked, grouped, refuse_unlinked
     from dialogrank.questions.schema import UNANSWERED
     from dialogrank.storage.output import Output
 
     output, top = Output(arguments.output), arguments.top or _SHOWN
     found = asked(output, chosen_slice(arguments), arguments.role)
+    refuse_unlinked(output)
     left_open = found.rows.filter(pc.field("status") == UNANSWERED)
     columns = ["conversation_id", "part", "start", "speaker", "text", "confidence"]
     table = left_open.select(columns) if arguments.open else grouped(output, found.rows)

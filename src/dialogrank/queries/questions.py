@@ -50,8 +50,6 @@ def asked(output: Output, chosen: Slice, role: str | None = None) -> Asked:
     if skipped := {"acts", "questions"} & set(output.settings.skip):
         raise DialogrankError(f"{output.folder} has no questions: it was analyzed with --skip {min(skipped)}")
     rows = output.table("questions", filter=pc.field("status") != RHETORICAL)
-    if not output.files("questions") and output.run.get("format_version") == 1:
-        raise DialogrankError(f"{output.folder} is from release 0.1.0, which linked no questions; analyze it again")
     rows = rows.filter(find_parts(rows, chosen_conversations(output, chosen)) >= 0)
     if role:
         is_kept = is_said_by(rows, voices(output, role))
@@ -68,6 +66,12 @@ def with_gists(rows: pa.Table) -> pa.Table:
     words = pc.replace_substring_regex(pc.binary_join_element_wise(words, "", " "), r"(\[\w+\]|[^\pL\pN])+", " ")
     gists = pc.replace_substring_regex(pc.utf8_ltrim(words, " "), OPENING, "").combine_chunks()
     return rows.append_column("gist", gists).filter(~matches(gists, FORMULA))
+
+
+def refuse_unlinked(output: Output) -> None:
+    """Or such a folder would seem to hold no questions."""
+    if not output.dataset("questions").count_rows() and pc.sum(output.table("speakers", ["questions"])[0]).as_py():
+        raise DialogrankError(f"{output.folder} is from release 0.1.0, which linked no questions; analyze it again")
 
 
 def grouped(output: Output, rows: pa.Table) -> pa.Table:
