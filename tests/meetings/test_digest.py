@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -66,6 +67,11 @@ def test_an_id_that_is_unknown_or_ambiguous_is_refused_with_some_that_exist(dige
     assert "no conversations have 'budget'" in digest("budget")
     assert "3 conversations have '.txt'" in digest(".txt")
     assert "cannot go with an ID" in digest("roof", "--since", "2024-01-01")
+
+
+def test_a_folder_from_before_highlights_says_so(capsys):
+    assert main(["digest", str(Path(__file__).parents[1] / "golden/v1/output")]) == 1
+    assert "analyze it again" in capsys.readouterr().err
 
 
 def test_what_was_said_stays_text():

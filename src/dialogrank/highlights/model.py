@@ -17,7 +17,8 @@ from dialogrank.utterances.weights import Weights
 MODEL_FILE = Path(__file__).with_name("data") / "highlights.npz"
 UNIT = 1 / 256
 FEWEST_WORDS = 4
-_NEGLIGIBLE, _PLAIN = 0.05, 0.3  # Chances. A plain decision needs none of the usual words.
+_NEGLIGIBLE = 0.05
+_PLAIN_DECISION, _PLAIN_ACTION = 0.3, 0.8  # A sentence this likely needs none of the usual words.
 # Each is an input of the network, which learns how far to trust it.
 _PATTERNS = (
     phrasing.DUE,
@@ -72,11 +73,11 @@ def plausible(chapters: Passages, chances: np.ndarray) -> np.ndarray:
     is_own = ~(has(phrasing.REPORTED) | (has(phrasing.REPORTED, -1) & ~chapters.opens_turn()[rows]))
     is_signpost = has(phrasing.SIGNPOSTS) & ~has(phrasing.DUE) & ~has(phrasing.PROMISES)
     is_kept[:, 0] = ~chapters.is_question & (term_counts(chapters) >= 3)
-    is_kept[rows, 1] = is_own & ~is_question & (has(phrasing.RESOLVES) | (chances[rows, 1] >= _PLAIN))
+    is_kept[rows, 1] = is_own & ~is_question & (has(phrasing.RESOLVES) | (chances[rows, 1] >= _PLAIN_DECISION))
     is_kept[rows, 2] = (
         is_own & ~is_signpost & (~is_question | has(rf"{phrasing.WILL_YOU}|\bdo you (?:want|wanna|mind)"))
     )
-    is_kept[rows, 2] &= has(phrasing.INTENDS) | (chances[rows, 2] >= 2 * _PLAIN)
+    is_kept[rows, 2] &= has(phrasing.INTENDS) | (chances[rows, 2] >= _PLAIN_ACTION)
     return chances * is_kept
 
 

@@ -87,7 +87,7 @@ def outcomes(output: Output, chosen: Slice | None = None, role: str | None = Non
 def _check(output: Output) -> None:
     if skipped := {"topics", "highlights"} & set(output.settings.skip):
         raise DialogrankError(f"{output.folder} has no highlights: it was analyzed with --skip {min(skipped)}")
-    if not output.files("highlights") and output.run.get("format_version") == 1:
+    if not output.files("highlights") and output.run["format"] == 1:
         raise DialogrankError(f"{output.folder} is from release 0.1.0, which found no highlights; analyze it again")
 
 
